@@ -1,1 +1,17 @@
-//! Wire types and the reference reducer.
+//! The turnfold wire: typed events for AI-agent streams, and the reducer that folds them into a
+//! transcript. It is compatible with AgJSON 1.0.0-draft.5, and does no I/O.
+//!
+//! Start at [`Reducer`]. To turn a provider's bytes into events, see `turnfold-normalize`.
+
+mod facts;
+mod ingest;
+pub mod json;
+pub mod reducer;
+mod rule;
+pub mod wire;
+
+pub use self::facts::{CallFact, Facts};
+pub use self::ingest::Rejection;
+pub use self::reducer::{Change, FoldView, Notice, Reducer, Report, Step};
+pub use self::rule::{Level, Rule};
+pub use self::wire::{Body, Event, Fold};

@@ -1,0 +1,92 @@
+//! `messages.snapshot`, and a stored fold as the starting point.
+
+use foldhash::HashSet;
+
+use super::Reducer;
+use super::landing::Landing;
+use super::rules::RECORD_DISCARDED;
+use super::slots::Slots;
+use super::step::Effect;
+use super::turns::Turns;
+use crate::wire::{Fold, MemoryScope, Message, MessagesSnapshot, TurnRecord};
+
+impl Reducer {
+    /// A reducer that goes on from a stored fold, with all of its memory and state.
+    ///
+    /// As after a snapshot, a block that was open when the fold was stored takes no more deltas.
+    pub fn resume(fold: Fold) -> Self {
+        let Fold { messages, artifacts, memory, turns, state, extra } = fold;
+        let mut reducer = Self { state: state.map(Into::into), extra, ..Self::default() };
+        let (turns, artifacts) = (Some(turns), Some(artifacts));
+        reducer.load_snapshot(MessagesSnapshot { messages, turns, artifacts, memory: None });
+        for record in memory {
+            reducer.memory.set(record);
+        }
+        reducer
+    }
+
+    pub(super) fn load_snapshot(&mut self, snapshot: MessagesSnapshot) -> Effect {
+        let carried_thread = snapshot.turns.iter().flatten().map(|turn| &turn.thread_id);
+        let named_thread = snapshot.messages.iter().filter_map(|it| it.thread_id.as_ref());
+        if self.first_thread.is_none() {
+            self.first_thread = carried_thread.chain(named_thread).next().cloned();
+        }
+        if let Some(records) = snapshot.turns {
+            self.replace_turns(records);
+        }
+        self.turns.count_snapshot();
+        self.replace_messages(snapshot.messages);
+        self.release_all(|_| true);
+        if let Some(artifacts) = snapshot.artifacts {
+            self.artifacts = Slots::default();
+            for artifact in artifacts {
+                self.artifacts.set(artifact.artifact_id.clone(), artifact);
+            }
+        }
+        if let Some(records) = snapshot.memory {
+            self.memory.clear_thread_scope();
+            for record in records.into_iter().filter(|it| it.scope == MemoryScope::Thread) {
+                self.memory.set(record);
+            }
+        }
+        Effect::Several
+    }
+
+    fn replace_turns(&mut self, records: Vec<TurnRecord>) {
+        self.turns = Turns::from_records(records);
+        for held in self.holds.discard_all_but_displays() {
+            self.dropped
+                .extend(held.notices(RECORD_DISCARDED, "and a snapshot replaced the turns"));
+        }
+        // A held `display.required` that the snapshot carries too must not land twice.
+        for held in self.holds.iter_mut() {
+            let record = self.turns.find(&held.turn_id).and_then(|key| self.turns.record(key));
+            for carried in record.iter().flat_map(|it| it.display_required.iter().flatten()) {
+                let twin = held.landings.iter().position(|(_, landing)| {
+                    matches!(landing, Landing::Display(it)
+                        if it.provider == carried.provider && it.html == carried.html)
+                });
+                twin.map(|index| held.landings.remove(index));
+            }
+        }
+    }
+
+    fn replace_messages(&mut self, messages: Vec<Message>) {
+        (self.messages, self.index, self.positions) = Default::default();
+        let (mut named, mut distinct) = (HashSet::default(), Slots::default());
+        for message in messages {
+            if let Some(turn_id) = &message.turn_id {
+                let key = self.turns.key(turn_id);
+                self.turns.see(key);
+                // The first message with a thread overrides what earlier events said.
+                if named.insert(key) || self.turns[key].thread.is_none() {
+                    self.turns[key].thread.clone_from(&message.thread_id);
+                }
+            }
+            distinct.set(message.id.clone(), message);
+        }
+        for message in distinct.into_values() {
+            self.add_message(message);
+        }
+    }
+}
