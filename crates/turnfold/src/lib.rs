@@ -6,6 +6,7 @@
 mod facts;
 mod ingest;
 pub mod json;
+pub mod lifecycle;
 pub mod reducer;
 mod rule;
 pub mod wire;
