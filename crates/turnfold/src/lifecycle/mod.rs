@@ -16,8 +16,11 @@
 //! # Ok::<(), serde_json::Error>(())
 //! ```
 
+mod catch_up;
 mod classify;
 mod events;
 mod outcome;
+mod session;
 
-pub use self::{events::*, outcome::*};
+pub use self::catch_up::{CatchUp, Numbering};
+pub use self::{events::*, outcome::*, session::*};

@@ -92,6 +92,7 @@ impl Reducer {
         });
         self.index.pointers.insert((key, candidate), slot);
         let released = self.release(key) | self.meet_thread(key);
+        self.note_turn(key);
         Ok(if released { Effect::Several } else { Effect::Message(slot) })
     }
 

@@ -1,14 +1,17 @@
 //! The reference reducer: folds events, one at a time, into messages, turns, memory and state.
 
+mod asks;
 mod blocks;
 mod holds;
 mod landing;
+mod ledger;
 mod messages;
 mod patch;
 mod records;
 mod results;
 pub mod rules;
 mod sequence;
+mod session;
 mod side;
 mod slots;
 mod snapshot;
@@ -28,6 +31,7 @@ use self::messages::{Entry, MessageIndex};
 pub use self::patch::{MAX_COPIED_VALUES, MAX_VALUE_BYTES, MAX_VALUE_DEPTH};
 use self::rules::{DEPTH_LIMIT, ENVELOPE, INVALID_EVENT, PROTO_KEY, UNKNOWN_EVENT};
 use self::sequence::{Admission, Sequence};
+use self::session::Liveness;
 use self::side::{Memory, Patchable};
 use self::slots::Slots;
 pub use self::step::{Change, Notice, Step};
@@ -76,6 +80,8 @@ pub struct Reducer {
     state: Option<Patchable<Value>>,
     /// Unknown members of the stored fold that this one goes on from.
     extra: Map,
+
+    liveness: Liveness,
 
     dropped: Vec<Notice>,
     ignored: Vec<Notice>,
@@ -224,6 +230,9 @@ impl Reducer {
             Body::MemoryWrite(it) => self.write_memory(owner, *it, meta),
             Body::ArtifactStart(it) => Ok(self.start_artifact(owner, *it)),
             Body::ArtifactDelta(it) => self.extend_artifact(*it),
+
+            Body::HitlAsk(it) => Ok(self.note_ask(owner, *it)),
+            Body::Ext(it) => self.apply_lifecycle(owner, &it),
 
             // The rest are for the live view only.
             _ => Ok(Effect::None),

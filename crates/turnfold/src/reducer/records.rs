@@ -21,6 +21,7 @@ impl Reducer {
             overwrite(&mut record.trigger, start.trigger);
         }
         self.release(key);
+        self.note_turn(key);
         Ok(if self.meet_thread(key) { Effect::Several } else { Effect::Turn(key) })
     }
 
@@ -36,6 +37,7 @@ impl Reducer {
         };
         self.turns.mark_opened(key);
         self.release(key);
+        self.note_turn(key);
         Ok(effect)
     }
 
@@ -44,7 +46,7 @@ impl Reducer {
         parents.or(self.first_thread.as_deref()).map(str::to_owned)
     }
 
-    fn is_held_nested(&self, key: TurnKey) -> bool {
+    pub(super) fn is_held_nested(&self, key: TurnKey) -> bool {
         self.holds.iter().any(|held| held.is_nested() && held.turn_id == self.turns[key].id)
     }
 
@@ -86,6 +88,7 @@ impl Reducer {
         let effect = self.land(key, seq, terminal)?;
         self.armed.remove(&self.turns[key].id);
         self.turns.close(key);
+        self.note_terminal(key);
         Ok(effect)
     }
 
@@ -102,7 +105,7 @@ impl Reducer {
     }
 
     /// The turn of the message that an event names, else the turn it names, else the only open one.
-    fn owning_turn(&mut self, owner: Owner<'_>) -> Folded<TurnKey> {
+    pub(super) fn owning_turn(&mut self, owner: Owner<'_>) -> Folded<TurnKey> {
         let named = owner.message_id.and_then(|id| self.messages.find(id));
         match named.and_then(|slot| self.messages[slot].turn) {
             Some(key) => Ok(key),

@@ -40,6 +40,7 @@ impl Reducer {
         };
         if is_final {
             self.positions.remove(Lane::Result, &id);
+            self.liveness.asks.resolve_call(&id);
             self.finals.insert(id);
         }
         Ok(effect)

@@ -29,4 +29,6 @@ crate::rules! {
     UNKNOWN_EVENT = "unknown-event", Must;
     METADATA_HOMELESS = "metadata-homeless", Must;
     PROTO_KEY = "proto-key", Must;
+    GENERATION_ORDER = "generation-order", Must;
+    DECLARATION_LIVE = "declaration-live", Must;
 }

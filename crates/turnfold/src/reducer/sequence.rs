@@ -8,6 +8,7 @@ use crate::wire::Kind;
 pub(crate) struct Sequence {
     last: Option<u64>,
     park: Option<Park>,
+    was_mended: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -41,11 +42,12 @@ impl Sequence {
 
     #[cold]
     fn admit_irregular(&mut self, seq: u64, kind: Option<Kind>, is_next: bool) -> Admission {
-        let only_state_lost = self.park.as_ref().is_some_and(|park| park.only_state_lost);
+        let only_state_lost = self.lacks_only_state();
         let sets_state = kind == Some(Kind::StateSnapshot);
         let mends_state = sets_state && only_state_lost && (is_next || seq == 0);
         if kind == Some(Kind::MessagesSnapshot) || mends_state {
-            *self = Self { last: Some(seq), park: None };
+            self.was_mended |= self.park.take().is_some();
+            self.last = Some(seq);
             return Admission::Fold;
         }
         let Some(park) = &mut self.park else {
@@ -74,6 +76,14 @@ impl Sequence {
         let only_state_lost =
             kind == Some(Kind::StateDelta) && [STATE_PATCH, VALUE_LIMIT].contains(&cause.rule);
         &self.park.insert(Park { cause, only_state_lost }).cause
+    }
+
+    pub fn has_ever_parked(&self) -> bool {
+        self.was_mended || self.park.is_some()
+    }
+
+    pub fn lacks_only_state(&self) -> bool {
+        self.park.as_ref().is_some_and(|park| park.only_state_lost)
     }
 
     pub fn cause(&self) -> Option<&Notice> {

@@ -31,12 +31,17 @@ impl Reducer {
         if self.first_thread.is_none() {
             self.first_thread = carried_thread.chain(named_thread).next().cloned();
         }
+        let (mut named, mut were_open) = (Vec::new(), HashSet::default());
         if let Some(records) = snapshot.turns {
+            were_open = self.take_open_roots();
             self.replace_turns(records);
+            named.extend(0..self.turns.records().len());
         }
         self.turns.count_snapshot();
         self.replace_messages(snapshot.messages);
         self.release_all(|_| true);
+        named.extend(self.messages.iter().filter_map(|entry| entry.turn));
+        self.note_snapshot(named, were_open);
         if let Some(artifacts) = snapshot.artifacts {
             self.artifacts = Slots::default();
             for artifact in artifacts {

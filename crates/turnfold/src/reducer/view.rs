@@ -7,6 +7,7 @@ use super::Reducer;
 use super::rules::RECORD_HELD;
 use super::step::Notice;
 use crate::json::Value;
+use crate::lifecycle::{Session, Unsettled};
 use crate::wire::{Artifact, Fold, MemoryRecord, Message, TurnRecord};
 
 /// The result so far, borrowed from its reducer. It serializes as a [`Fold`].
@@ -87,6 +88,11 @@ pub struct Report {
     pub result: Fold,
     /// True if the reducer is parked, so that the fold lacks events until a snapshot comes.
     pub needs_resync: bool,
+    /// Whether the agent is working, and what became of commands, tasks and turns.
+    pub session: Session,
+    /// What the session needs, beside the view, to be continued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unsettled: Option<Unsettled>,
     /// Why it is parked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resync: Option<Notice>,
@@ -115,6 +121,11 @@ impl Reducer {
     /// Why the reducer is parked, if it is. It then folds nothing until a snapshot comes.
     pub fn needs_resync(&self) -> Option<&Notice> {
         self.sequence.cause()
+    }
+
+    /// Whether it is parked in a way that a `state.snapshot` can mend.
+    pub(crate) fn lacks_only_state(&self) -> bool {
+        self.sequence.lacks_only_state()
     }
 
     /// Content that was lost without a park, then each event that is still held.
@@ -147,6 +158,8 @@ impl Reducer {
         let resync = self.needs_resync().cloned();
         let (dropped, ignored) = (self.dropped(), std::mem::take(&mut self.ignored));
         Report {
+            session: self.session(),
+            unsettled: self.unsettled(),
             result: self.into_fold(),
             needs_resync: resync.is_some(),
             resync,

@@ -1,0 +1,92 @@
+//! Gives events a subscriber's own `seq`, and leaves the rest of their text alone.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::json::{self, MAX_DEPTH, Map, Str};
+use crate::wire::Seq;
+
+/// One subscriber's count of events, which differs from the stream's by what was compacted.
+#[derive(Clone, Debug)]
+pub struct Numbering {
+    next: u64,
+    /// The `seq` that the stream gave its latest event.
+    last_given: Option<u64>,
+}
+
+impl Numbering {
+    pub(super) fn after(last_given: Option<u64>) -> Self {
+        Self { next: 0, last_given }
+    }
+
+    /// The stream's next event as this subscriber must receive it, on one line. A restart stays a
+    /// restart and a break in the sequence stays a break. A text that is no event keeps its words.
+    pub fn renumber(&mut self, text: &str) -> String {
+        with_seq(text, |given| {
+            match self.last_given.replace(given) {
+                _ if given == 0 => self.restart(),
+                Some(last) if last != given - 1 => self.next += 1,
+                _ => {}
+            }
+            self.take()
+        })
+    }
+
+    /// A logged event with the next number, whichever it had.
+    pub(super) fn replay(&mut self, text: &str) -> String {
+        with_seq(text, |_| self.take())
+    }
+
+    pub(super) fn restart(&mut self) {
+        self.next = 0;
+    }
+
+    pub(super) fn take(&mut self) -> u64 {
+        self.next += 1;
+        self.next - 1
+    }
+}
+
+fn with_seq(text: &str, new_seq: impl FnOnce(u64) -> u64) -> String {
+    let rewritten;
+    let (text, found) = match find_seq(text) {
+        // A repeated key or half a surrogate pair stops the quick read, and not the reducer.
+        None if let Ok(members) = json::parse::<Map>(text, MAX_DEPTH) => {
+            rewritten = json::Value::Object(members).to_string();
+            (&*rewritten, find_seq(&rewritten))
+        }
+        found => (text, found),
+    };
+    let mut line = String::with_capacity(text.len() + 8);
+    match found {
+        Some((place, given)) => {
+            line.push_str(&text[..place.start]);
+            write!(line, "{}", new_seq(given)).expect("a string takes any text");
+            line.push_str(&text[place.end..]);
+        }
+        None => line.push_str(text),
+    }
+    // In JSON, a line break can only stand between tokens.
+    match memchr::memchr2(b'\n', b'\r', line.as_bytes()) {
+        Some(_) => line.split(['\n', '\r']).map(str::trim_ascii).collect(),
+        None => line,
+    }
+}
+
+/// Where an event's `seq` is written, and its value.
+fn find_seq(text: &str) -> Option<(Range<usize>, u64)> {
+    #[derive(Deserialize)]
+    struct Envelope<'a> {
+        #[serde(borrow, rename = "type")]
+        _name: Str<'a>,
+        #[serde(borrow)]
+        seq: &'a RawValue,
+    }
+    let is_object = text.trim_ascii_start().starts_with('{');
+    let written = serde_json::from_str::<Envelope>(text).ok().filter(|_| is_object)?.seq;
+    let start = written.get().as_ptr().addr() - text.as_ptr().addr();
+    Some((start..start + written.get().len(), Seq::deserialize(written).ok()?.0))
+}
