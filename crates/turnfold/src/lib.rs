@@ -3,6 +3,7 @@
 //!
 //! Start at [`Reducer`]. To turn a provider's bytes into events, see `turnfold-normalize`.
 
+pub mod check;
 mod facts;
 mod ingest;
 pub mod json;

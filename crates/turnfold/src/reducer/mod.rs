@@ -7,6 +7,7 @@ mod landing;
 mod ledger;
 mod messages;
 mod patch;
+pub(crate) mod probe;
 mod records;
 mod results;
 pub mod rules;
@@ -167,10 +168,14 @@ impl Reducer {
     fn admit(&mut self, seq: u64, kind: Option<Kind>) -> Admission {
         let admission = self.sequence.admit(seq, kind);
         if seq == 0 && !matches!(admission, Admission::Discard) {
-            // Replaced, because clearing costs as much as the largest invoke so far.
-            (self.used_ids, self.finals) = Default::default();
+            self.begin_invoke();
         }
         admission
+    }
+
+    pub(crate) fn begin_invoke(&mut self) {
+        // Replaced, because clearing costs as much as the largest invoke so far.
+        (self.used_ids, self.finals) = Default::default();
     }
 
     #[inline]

@@ -29,6 +29,12 @@ impl<K: Hash + Eq, V> Slots<K, V> {
         self.by_key.get(key).copied()
     }
 
+    /// The entry in a slot, unless it has been removed.
+    #[inline]
+    pub fn get(&self, slot: Slot) -> Option<&V> {
+        self.entries.get(slot)?.as_deref()
+    }
+
     /// Adds an entry at the end, or replaces the one with this key in its place.
     pub fn set(&mut self, key: K, value: V) -> Slot {
         let slot = *self.by_key.entry(key).or_insert_with(|| {

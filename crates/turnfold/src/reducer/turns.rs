@@ -62,6 +62,10 @@ impl Turns {
         }
     }
 
+    pub fn any_open(&self) -> bool {
+        !self.open.is_empty()
+    }
+
     pub fn see(&mut self, key: TurnKey) {
         let turn = &mut self.turns[key];
         if !std::mem::replace(&mut turn.seen, true) && !turn.closed {
