@@ -286,6 +286,10 @@ fn overhead(siblings: usize, key: Option<&str>) -> usize {
 }
 
 fn pointer(text: &str) -> Result<&Pointer, Fault> {
+    // No other event can put this member into a fold, where it would poison a JavaScript reader.
+    if text.split('/').any(|token| token == "__proto__") {
+        return Err(Fault::Fails(format!("{text:?} names the member `__proto__`")));
+    }
     Pointer::parse(text).map_err(|_| Fault::Fails(format!("{text:?} is not a JSON Pointer")))
 }
 
