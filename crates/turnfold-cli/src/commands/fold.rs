@@ -1,0 +1,73 @@
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use turnfold::Reducer;
+
+use crate::Verdict;
+use crate::input::{Input, Native};
+use crate::output::{Stdout, diagnose};
+
+/// Fold events, or a native stream, into messages and turns
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  turnfold fold --from anthropic reply.sse")]
+pub struct Fold {
+    #[command(flatten)]
+    native: Native,
+    /// Go on from this stored fold
+    #[arg(long, value_name = "FOLD")]
+    base: Option<PathBuf>,
+    /// Leave out what a provider's terms forbid to store (`displayRequired`)
+    #[arg(long)]
+    persistable: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Fold {
+    pub fn run(self) -> Result<Verdict> {
+        let mut reducer = self.base.as_deref().map_or(Ok(Reducer::new()), resume)?;
+        let read = match self.native.from {
+            Some(_) => self.native.normalize(&self.input, &mut reducer, |_| Ok(())),
+            None => self.fold_events(&mut reducer),
+        };
+        let mut report = reducer.into_report();
+        if self.persistable {
+            report.result = report.result.into_persistable();
+        }
+        let mut out = Stdout::lock();
+        if io::stdout().is_terminal() {
+            out.json_pretty(&report)
+        } else {
+            out.json_line(&report)
+        }
+        out.flush()?;
+        report.resync.iter().for_each(|cause| diagnose("parked", cause));
+        if let [first, rest @ ..] = &*report.dropped {
+            let more =
+                if rest.is_empty() { String::new() } else { format!(" (and {} more)", rest.len()) };
+            diagnose("dropped", format_args!("{first}{more}"));
+        }
+        read.map(|()| Verdict::good_if(report.is_complete()))
+    }
+
+    fn fold_events(&self, reducer: &mut Reducer) -> Result<()> {
+        let mut is_empty = true;
+        self.input.read_values(|frame| {
+            is_empty = false;
+            reducer.push_json(frame.text()).map(drop).context("not JSON")
+        })?;
+        ensure!(!is_empty || self.base.is_some(), "{} has no events", self.input.name());
+        Ok(())
+    }
+}
+
+fn resume(path: &Path) -> Result<Reducer> {
+    let mut base = None;
+    Input::file(path).read_values(|frame| {
+        ensure!(base.is_none(), "`--base` takes one fold, and this is a second");
+        base = Some(turnfold::Fold::from_stored(frame.text())?);
+        Ok(())
+    })?;
+    base.map(Reducer::resume).with_context(|| format!("{} has no fold", path.display()))
+}

@@ -1,0 +1,69 @@
+//! Data for standard output, and diagnostics for standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use anyhow::Context;
+use serde::Serialize;
+
+/// Standard output, buffered. A failed write is kept until [`flush`](Self::flush), so that a
+/// callback can print.
+pub struct Stdout {
+    writer: BufWriter<StdoutLock<'static>>,
+    failure: Option<io::Error>,
+}
+
+impl Stdout {
+    pub fn lock() -> Self {
+        Self { writer: BufWriter::with_capacity(64 << 10, io::stdout().lock()), failure: None }
+    }
+
+    /// Prints a value as one line of JSON.
+    #[inline]
+    pub fn json_line(&mut self, value: &impl Serialize) {
+        let written = serde_json::to_writer(&mut self.writer, value);
+        self.end_line(written.map_err(io::Error::from));
+    }
+
+    /// Prints a value as indented JSON.
+    pub fn json_pretty(&mut self, value: &impl Serialize) {
+        let written = serde_json::to_writer_pretty(&mut self.writer, value);
+        self.end_line(written.map_err(io::Error::from));
+    }
+
+    #[inline]
+    fn end_line(&mut self, written: io::Result<()>) {
+        if let Err(error) = written.and_then(|()| self.writer.write_all(b"\n")) {
+            self.failure.get_or_insert(error);
+        }
+    }
+
+    pub fn flush(&mut self) -> anyhow::Result<()> {
+        let flushed = self.failure.take().map_or_else(|| self.writer.flush(), Err);
+        flushed.context("cannot write to standard output")
+    }
+}
+
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Prints one line on standard error.
+pub fn diagnose(severity: &str, message: impl Display) {
+    // With standard error gone there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{severity}: {}", inert(&message.to_string()));
+}
+
+/// `text` with its control characters spelled out, so that it cannot drive a terminal.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}

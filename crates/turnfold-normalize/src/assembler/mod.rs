@@ -1,0 +1,189 @@
+//! The assembler: the one place that numbers events, mints ids, and opens and closes things.
+//!
+//! Whatever calls are made on it, the events keep the producer rules. Content for a block or a
+//! message that has ended goes on in a new one; content for a closed turn is carried as
+//! `ext.turnfold.late`; closing a turn first ends all that is open in it.
+
+mod calls;
+mod messages;
+mod streams;
+mod turns;
+
+use std::hash::{BuildHasher, RandomState};
+
+use turnfold::json::{Map, Value};
+use turnfold::wire::Ext;
+use turnfold::{Body, Event, Rule};
+
+pub use self::calls::Call;
+use self::calls::Calls;
+use self::messages::MessageState;
+pub use self::messages::{Msg, Speaker};
+pub use self::streams::Stream;
+use self::streams::StreamState;
+use self::turns::TurnState;
+pub use self::turns::{End, Ending, Turn};
+use crate::deviation::{Deviation, NATIVE_UNKNOWN};
+use crate::framing::{Frame, Place};
+use crate::sink::Sink;
+
+/// The ids that a host gives one invoke. Each is random unless it is set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ids {
+    /// The thread. A host that stores or routes by thread must set it.
+    pub thread_id: String,
+    /// The stem of every turn, message and block id. No two invokes of a thread may share one.
+    pub invoke_id: String,
+}
+
+impl Default for Ids {
+    fn default() -> Self {
+        let random = || format!("{:016x}", RandomState::new().hash_one(()));
+        Self { thread_id: format!("thread_{}", random()), invoke_id: random() }
+    }
+}
+
+/// The state of one invoke's stream of events. [`to`](Self::to) gives the calls that add to it.
+#[derive(Debug, Default)]
+pub struct Assembler {
+    ids: Ids,
+    seq: u64,
+    minted: u64,
+    turns: Vec<TurnState>,
+    open_turns: std::collections::BTreeSet<Turn>,
+    messages: Vec<MessageState>,
+    streams: Vec<StreamState>,
+    calls: Calls,
+    /// Set once the input is known to be incomplete, after which no turn closes as a success.
+    interruption: Option<End>,
+    has_failed: bool,
+    stopped: bool,
+    /// The input has named `__proto__` somewhere, so events are searched for that key.
+    saw_proto: bool,
+    pub(crate) http_status: Option<u16>,
+}
+
+impl Assembler {
+    /// An assembler for one invoke.
+    pub fn new(ids: Ids) -> Self {
+        Self { ids, ..Self::default() }
+    }
+
+    /// The calls that make events, each of which goes to `sink` at once.
+    #[inline]
+    pub fn to<'a>(&'a mut self, sink: &'a mut dyn Sink) -> Emitter<'a> {
+        Emitter { state: self, sink, place: Place::default(), unsearched: "" }
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    fn mint(&mut self, prefix: &str) -> String {
+        self.minted += 1;
+        format!("{prefix}_{}_{}", self.ids.invoke_id, self.minted)
+    }
+}
+
+/// An [`Assembler`] with a place for its events to go.
+pub struct Emitter<'a> {
+    state: &'a mut Assembler,
+    sink: &'a mut dyn Sink,
+    place: Place,
+    /// The frame being decoded, until it has been searched for `__proto__`.
+    unsearched: &'a str,
+}
+
+impl<'a> Emitter<'a> {
+    /// The same emitter, for the events of the input at `place`.
+    #[inline]
+    pub(crate) fn at(self, place: Place, text: &'a str) -> Self {
+        Self { place, unsearched: text, ..self }
+    }
+
+    /// The invoke's id, for minting other ids that no two invokes share.
+    pub fn invoke_id(&self) -> &str {
+        &self.state.ids.invoke_id
+    }
+
+    /// The thread's id.
+    pub fn thread_id(&self) -> &str {
+        &self.state.ids.thread_id
+    }
+
+    /// Says that the stream has had its last frame, so that nothing more is read.
+    pub fn stop_reading(&mut self) {
+        self.state.stopped = true;
+    }
+
+    /// Reports a departure from the native format that is being forgiven.
+    pub fn forgive(&mut self, rule: Rule, message: impl Into<String>) {
+        self.sink.deviation(Deviation { rule, place: self.place, message: message.into() });
+    }
+
+    /// Emits an event that opens and closes nothing, such as `source`, `step.start`,
+    /// `state.delta`, `message.remove` or an `ext` event.
+    pub fn emit<'e>(&mut self, turn: impl Into<Option<Turn>>, body: impl Into<Body<'e>>) {
+        let (turn, body) = (turn.into(), body.into());
+        let is_late = turn.is_some_and(|turn| !self.is_open(turn)) && !matches!(body, Body::Ext(_));
+        if is_late {
+            return self.carry_late(turn, body);
+        }
+        self.send(turn, Event::new(0, body));
+    }
+
+    /// Carries a native frame that has no home as `ext.turnfold.frame`. `kind` is its own type.
+    pub fn carry(&mut self, turn: impl Into<Option<Turn>>, kind: &str, frame: Value) {
+        self.carry_as("ext.turnfold.frame", turn, kind, frame);
+    }
+
+    /// Carries a native frame under a type that AgJSON reserves for it, such as
+    /// `ext.anthropic.frame`.
+    pub fn carry_as(
+        &mut self,
+        name: &str,
+        turn: impl Into<Option<Turn>>,
+        kind: &str,
+        frame: Value,
+    ) {
+        let members = Map::from_iter([("kind".into(), kind.into()), ("frame".into(), frame)]);
+        self.emit(turn, Ext::new(name, members));
+    }
+
+    /// Carries a frame of a type that the format does not define, and reports it.
+    pub fn carry_unknown(
+        &mut self,
+        turn: impl Into<Option<Turn>>,
+        kind: &str,
+        frame: &Frame<'_>,
+    ) -> Result<(), turnfold::json::Error> {
+        let value = frame.parse()?;
+        self.forgive(NATIVE_UNKNOWN, format!("the frame type {kind:?} is unknown"));
+        self.carry(turn, kind, value);
+        Ok(())
+    }
+
+    /// Carries what would have been an event, had it come before its target was closed.
+    #[cold]
+    fn carry_late<'e>(&mut self, turn: Option<Turn>, body: impl Into<Body<'e>>) {
+        let body = body.into();
+        let event = serde_json::to_value(&body).unwrap_or_default();
+        let members = [("kind".into(), body.type_name().into()), ("event".into(), event)];
+        self.send(turn, Event::new(0, Ext::new("ext.turnfold.late", Map::from_iter(members))));
+    }
+
+    /// Numbers an event that is not a delta, names its turn and passes it on.
+    fn send(&mut self, turn: Option<Turn>, event: Event<'_>) {
+        self.state.saw_proto |= std::mem::take(&mut self.unsearched).contains("__proto__");
+        let turn_id = turn.map(|turn| self.state.turns[turn.0].id.as_str().into());
+        let event = Event { seq: self.state.seq, turn_id, ..event };
+        self.state.seq += 1;
+        // Reading an event is what leaves the key out.
+        let text = self.state.saw_proto.then(|| serde_json::to_string(&event).ok()).flatten();
+        self.sink.event(text.as_deref().and_then(|text| Event::parse(text).ok()).unwrap_or(event));
+    }
+}
