@@ -110,6 +110,8 @@ pub struct Splitter {
     in_array: bool,
     in_headers: bool,
     has_content: bool,
+    /// Values have come one after another, so an array among them is one more, not a list of them.
+    has_loose_values: bool,
     is_sse: bool,
     event: PendingEvent,
     http_status: Option<u16>,
@@ -151,6 +153,7 @@ impl Splitter {
             in_array: false,
             in_headers: false,
             has_content: false,
+            has_loose_values: false,
             is_sse: false,
             event: PendingEvent::default(),
             http_status: None,
@@ -190,6 +193,7 @@ impl Splitter {
                 Found::Event => break self.event.deliver(),
                 Found::Bare(length, place) => {
                     (self.scan, self.has_content) = (Scan::Between, true);
+                    self.has_loose_values |= !self.in_array;
                     let oddity = self.is_sse.then_some("a payload has no `data:` in front of it");
                     break (self.text.take(length).trim_ascii_end(), "", place, oddity);
                 }
@@ -251,7 +255,9 @@ impl Splitter {
                 None => self.scan = Scan::Value(ValueScan::new(b'{')),
             },
             [b'['] if !self.text.is_closed() => return Found::NeedsInput,
-            [b'[', second, ..] if !second.is_ascii_uppercase() => {
+            [b'[', b'A'..=b'Z', ..] => self.scan = Scan::Line(0),
+            [b'[', ..] if self.has_loose_values => self.scan = Scan::Value(ValueScan::new(b'[')),
+            [b'[', _, ..] => {
                 self.in_array = true;
                 self.text.skip(1);
             }
