@@ -1,6 +1,7 @@
 //! The one read loop: bytes to frames, frames to a decoder, and every way that input can go wrong.
 
 use turnfold::json::{self, Value};
+use turnfold::lifecycle::TypedOutcome;
 
 use crate::assembler::{Assembler, End, Ids};
 use crate::deviation::{NATIVE_END_MISSING, NATIVE_FRAMING, NATIVE_ORDER};
@@ -143,8 +144,19 @@ impl Normalizer {
     pub fn finish(mut self, end: End, sink: &mut impl Sink) -> Summary {
         self.splitter.close();
         self.drain(sink);
+        if let End::Threw(failure) = &end {
+            self.reader.assembler.thrown = Some(failure.clone());
+        }
         self.reader.finish(end, &self.splitter, sink);
         self.reader.summary
+    }
+
+    /// Ends the input because the host gave up on it, and aborts each open turn with `outcome`: a
+    /// cancel, a timeout, a broken connection.
+    pub fn stop(mut self, outcome: TypedOutcome, sink: &mut impl Sink) -> Summary {
+        self.reader.assembler.stopped_by = Some(outcome);
+        let summary = self.finish(End::Cut, sink);
+        Summary { problem: summary.problem.filter(|it| *it != Problem::Empty), ..summary }
     }
 
     fn drain(&mut self, sink: &mut dyn Sink) {

@@ -6,12 +6,14 @@
 
 mod calls;
 mod messages;
+mod outcomes;
 mod streams;
 mod turns;
 
 use std::hash::{BuildHasher, RandomState};
 
 use turnfold::json::{Map, Value};
+use turnfold::lifecycle::TypedOutcome;
 use turnfold::wire::Ext;
 use turnfold::{Body, Event, Rule};
 
@@ -23,6 +25,7 @@ pub use self::streams::Stream;
 use self::streams::StreamState;
 use self::turns::TurnState;
 pub use self::turns::{End, Ending, Turn};
+use crate::Failure;
 use crate::deviation::{Deviation, NATIVE_UNKNOWN};
 use crate::framing::{Frame, Place};
 use crate::sink::Sink;
@@ -61,6 +64,10 @@ pub struct Assembler {
     /// The input has named `__proto__` somewhere, so events are searched for that key.
     saw_proto: bool,
     pub(crate) http_status: Option<u16>,
+    /// The error that the host caught from the run.
+    pub(crate) thrown: Option<Failure>,
+    /// Why the host stopped the run.
+    pub(crate) stopped_by: Option<TypedOutcome>,
 }
 
 impl Assembler {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use turnfold::Event;
 use turnfold::json::Map;
+use turnfold::lifecycle::TypedOutcome;
 use turnfold::wire::{
     Ask, ErrorReport, Ext, FinishReason, Outcome, PausedOutcome, STREAM_TRUNCATED, SubagentDone,
     SubagentStart, SuccessOutcome, Trigger, TurnAbort, TurnDone, TurnError, TurnStart, Usage,
@@ -26,6 +27,7 @@ pub(super) struct TurnState {
     pub pointers: HashMap<u64, Msg>,
     pub asks: Vec<Ask>,
     usage: Option<Box<Usage>>,
+    pub stated_outcome: Option<Box<TypedOutcome>>,
 }
 
 /// How a turn ends.
@@ -155,18 +157,26 @@ impl Emitter<'_> {
         }
     }
 
-    /// Ends the turn's messages, and returns the ending as it will be sent.
+    /// Sends all that goes before the turn's terminal, and returns the ending as it will be sent.
     fn end_content(&mut self, turn: Turn, ending: Ending) -> Ending {
         let mut usage = self.usage_mut(turn).take();
-        let mut ending = match (ending, &self.state.interruption) {
-            (Ending::Done(done, _), Some(end)) if matches!(done.outcome, Outcome::Success(_)) => {
+        let overruling = self.overrule_if_stopped(turn, &ending);
+        let mut ending = match (ending, overruling, &self.state.interruption) {
+            (Ending::Done(done, _), Some(overruling), _) => {
+                usage = done.usage.or(usage);
+                overruling
+            }
+            (_, Some(overruling), _) => overruling,
+            (Ending::Done(done, _), _, Some(end))
+                if matches!(done.outcome, Outcome::Success(_)) =>
+            {
                 usage = done.usage.or(usage);
                 match end {
                     End::Threw(failure) => failure.clone().into(),
                     _ => Ending::truncated(),
                 }
             }
-            (ending, _) => ending,
+            (ending, ..) => ending,
         };
         let state = &mut self.state.turns[turn.0];
         let (is_root, last) = (state.parent.is_none(), state.open_messages.last().copied());
@@ -189,6 +199,7 @@ impl Emitter<'_> {
                 Ext::new("ext.turnfold.usage", Map::from_iter([("usage".into(), usage)])),
             );
         }
+        self.send_outcome(turn, &mut ending);
         ending
     }
 
@@ -240,7 +251,10 @@ impl Emitter<'_> {
             if !matches!(end, End::Threw(_)) {
                 return self.close(turn, Ending::truncated());
             }
-        } else if self.state.open_turns.is_empty() && *end == End::Cut {
+        } else if self.state.open_turns.is_empty()
+            && *end == End::Cut
+            && self.state.stopped_by.is_none()
+        {
             let report = ErrorReport::new("the stream ended inside a frame, between two turns");
             return self.emit(None, ErrorReport { code: Some(STREAM_TRUNCATED.into()), ..report });
         }

@@ -67,11 +67,12 @@ const GENERAL: &[(Detail, &[&str])] = &[
     (Transport, &[
         "apierror", "servererror", "internal", "internalerror", "internalservererror",
         "httpconnectionfailed", "responsestreamconnectionfailed", "responsestreamdisconnected",
+        "unreadableframe",
     ]),
     (Format, &[
         "invalidrequest", "invalidrequesterror", "invalidargument", "invalidprompt", "badrequest",
         "badrequesterror", "failedprecondition", "notfound", "notfounderror", "requesttoolarge",
-        "toolusefailed",
+        "toolusefailed", "unreadableinput",
     ]),
 ];
 
@@ -103,7 +104,10 @@ impl TypedOutcome {
             return Self::of(reason, detail, message);
         }
         let words = message.chars().take(CHARS_READ).collect::<String>().to_ascii_lowercase();
-        let status = status.or(code.parse().ok()).or_else(|| status_in(&words));
+        let status = status
+            .filter(|status| *status >= 400)
+            .or(code.parse().ok())
+            .or_else(|| status_in(&words));
         let detail = find(CAUSES, |known| *known == code)
             .or_else(|| find(PHRASES, |parts| parts.iter().all(|part| words.contains(part))))
             .or_else(|| status.and_then(of_status))

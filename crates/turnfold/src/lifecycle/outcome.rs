@@ -1,6 +1,6 @@
 //! Why a turn stopped, in words that are the same for every provider.
 
-use crate::wire::{Body, Event, FinishReason, Outcome, TurnDone, object};
+use crate::wire::{Body, Event, FinishReason, Outcome, STREAM_TRUNCATED, TurnDone, object};
 
 /// A set of strings that later versions may add to.
 macro_rules! open_set {
@@ -201,17 +201,8 @@ impl TypedOutcome {
         Self { provider_started, timeout_phase, ..self }
     }
 
-    /// The outcome that a terminal implies, or `None` if `body` is not a terminal.
-    pub fn of_terminal(body: &Body<'_>) -> Option<Self> {
-        match body {
-            Body::TurnDone(done) => Some(Self::of_done(done)),
-            Body::TurnError(error) => Some(Self::of_error(error.code.as_deref(), &error.message)),
-            Body::TurnAbort(abort) => Some(Self::of_abort(abort.reason.as_deref())),
-            _ => None,
-        }
-    }
-
-    fn of_done(done: &TurnDone) -> Self {
+    /// The outcome that a `turn.done` implies.
+    pub fn of_done(done: &TurnDone) -> Self {
         match &done.outcome {
             Outcome::Success(_) if done.finish_reason == FinishReason::PauseTurn => {
                 Self::of(Reason::Paused, None, "the provider paused the turn")
@@ -229,9 +220,10 @@ impl TypedOutcome {
         }
     }
 
-    fn of_abort(reason: Option<&str>) -> Self {
+    /// The outcome that a `turn.abort` with this reason implies.
+    pub fn of_abort(reason: Option<&str>) -> Self {
         match reason {
-            Some("stream-truncated") => {
+            Some(STREAM_TRUNCATED) => {
                 Self::provider_failed(Detail::Transport, "the stream ended before the turn did")
             }
             _ => Self::of(Reason::Cancelled, None, reason.unwrap_or("cancelled")),
