@@ -2,6 +2,7 @@
 
 mod commands;
 mod input;
+mod kit;
 mod output;
 
 use std::process::ExitCode;

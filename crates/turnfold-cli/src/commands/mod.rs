@@ -1,7 +1,12 @@
 //! One module for each command.
 
+mod adapter;
 mod fold;
+mod fuzz;
+mod golden;
 mod normalize;
+mod serve;
+mod test;
 
 use anyhow::Result;
 
@@ -11,6 +16,11 @@ use crate::Verdict;
 pub enum Command {
     Normalize(normalize::Normalize),
     Fold(fold::Fold),
+    Test(test::Test),
+    Adapter(adapter::Adapter),
+    Fuzz(fuzz::Fuzz),
+    Golden(golden::Golden),
+    Serve(serve::Serve),
 }
 
 impl Command {
@@ -18,6 +28,11 @@ impl Command {
         match self {
             Self::Normalize(command) => command.run(),
             Self::Fold(command) => command.run(),
+            Self::Test(command) => command.run(),
+            Self::Adapter(command) => command.run(),
+            Self::Fuzz(command) => command.run(),
+            Self::Golden(command) => command.run(),
+            Self::Serve(command) => command.run(),
         }
     }
 }
