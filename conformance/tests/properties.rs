@@ -47,6 +47,11 @@ fn normalize(golden: &Golden, chunks: Vec<Vec<u8>>) -> Result<Vec<String>, Fault
     Reference::events(&NormalizeRequest { end: None, ..golden.request(chunks) })
 }
 
+/// Too little may be left to tell the format. The property fails if that happens often.
+fn no_stream(fault: Fault) -> TestCaseError {
+    TestCaseError::reject(fault.to_string())
+}
+
 /// Folds a normalizer's events, which must lose nothing and leave no turn open.
 fn fold_cleanly(name: &str, events: &[String]) -> Result<Report, TestCaseError> {
     let mut reducer = Reducer::new();
@@ -66,6 +71,7 @@ fn seeded(cases: u32) -> ProptestConfig {
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
+        max_global_rejects: cases / 10,
         failure_persistence: None,
         ..ProptestConfig::default()
     }
@@ -154,8 +160,7 @@ proptest! {
     fn a_cut_closes_every_turn_and_is_no_success_before_the_body_is_whole(golden: Index, length: Index) {
         let golden = golden.get(&GOLDENS);
         let cut = &golden.body[..length.index(golden.body.len() + 1)];
-        // Too little may have come to tell the format.
-        let Ok(events) = normalize(golden, vec![cut.to_vec()]) else { return Ok(()) };
+        let events = normalize(golden, vec![cut.to_vec()]).map_err(no_stream)?;
         let facts = Facts::of(&fold_cleanly(&golden.name, &events)?.result);
         if let Some((_, ends)) = ENDS.iter().find(|(format, _)| *format == golden.row.format) {
             let text = String::from_utf8_lossy(cut).replace([' ', '\0'], "");
@@ -170,24 +175,34 @@ proptest! {
         let frames: Vec<_> = golden.body.split(|byte| *byte == b'\n').filter(|line| line.contains(&b'{')).collect();
         prop_assume!(!frames.is_empty());
         let chunks = picks.iter().map(|pick| [pick.get(&frames), &b"\n\n"[..]].concat()).collect();
-        if let Ok(events) = normalize(golden, chunks) {
-            fold_cleanly(&golden.name, &events)?;
+        fold_cleanly(&golden.name, &normalize(golden, chunks).map_err(no_stream)?)?;
+    }
+}
+
+fn parks_reached(level: Level) -> BTreeSet<&'static str> {
+    let mut reached = BTreeSet::new();
+    for seed in 0..300 {
+        let mut reducer = Reducer::new();
+        for event in stream(seed, &Shape { level, fault_percent: 20, ..Shape::default() }) {
+            if let Step::Parked(cause) = reducer.push_json(&event.to_string()).unwrap() {
+                reached.insert(cause.rule.id);
+            }
         }
     }
+    reached
+}
+
+#[test]
+fn faults_at_the_base_level_park_only_where_draft_5_does() {
+    let shared =
+        ["message-shut", "one-terminal", "seq-gap", "seq-repeat", "state-patch", "turn-closed"];
+    assert_eq!(parks_reached(Level::Base), shared.into());
 }
 
 /// The properties above prove little unless the generator reaches the reducer's refusals.
 #[test]
 fn generated_faults_reach_each_kind_of_park() {
-    let mut reached = BTreeSet::new();
-    for seed in 0..300 {
-        let mut reducer = Reducer::new();
-        for line in lines(seed, 20) {
-            if let Step::Parked(cause) = reducer.push_json(&line).unwrap() {
-                reached.insert(cause.rule.id);
-            }
-        }
-    }
+    let reached = parks_reached(Level::Strict);
     let parks = "seq-gap seq-repeat owner-unresolved message-not-open message-shut turn-closed message-id-reused block-id-reused \
         block-unknown one-terminal result-after-final state-patch memory-patch";
     let missed: Vec<_> = parks.split(' ').filter(|rule| !reached.contains(rule)).collect();

@@ -250,7 +250,7 @@ pub const MUTANTS: &[Mutant] = &[
         name: "loses-track-of-tasks",
         cases: "vector/lifecycle-tasks",
         check: Check::Session,
-        rule: "task-merge",
+        rule: "session-task",
         twist: Input(|events| each(events, &["ext.turnfold.task"]).for_each(skip)),
     },
 ];

@@ -61,6 +61,7 @@ pub fn stream(seed: u64, shape: &Shape) -> Vec<Value> {
         messages: Vec::new(),
         blocks: Vec::new(),
         awaited_turn: None,
+        live_generation: None,
     };
     while generator.events.len() < shape.length {
         generator.step();
@@ -113,6 +114,7 @@ struct Generator {
     blocks: Vec<content::Block>,
     /// A turn that record events have named before its opener.
     awaited_turn: Option<String>,
+    live_generation: Option<String>,
 }
 
 impl Generator {

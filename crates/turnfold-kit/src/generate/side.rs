@@ -128,14 +128,25 @@ impl Generator {
                     json!({ "turnId": turn, "reason": "provider_failed", "class": "timeout", "providerStarted": true, "message": "No reply." }),
                 )
             }
-            6 => (
-                "generation",
-                json!({ "generationId": format!("generation{number}"), "phase": self.pick(&["started", "ended"])?, "at": at }),
-            ),
-            _ => (
-                "declaration",
-                json!({ "taskState": self.pick(&["active", "blocked", "done"])?, "at": at }),
-            ),
+            _ => match self.live_generation.take() {
+                None => {
+                    self.live_generation = Some(self.id("generation"));
+                    (
+                        "generation",
+                        json!({ "generationId": self.live_generation, "phase": "started", "at": at }),
+                    )
+                }
+                Some(id) if self.percent(30) => {
+                    ("generation", json!({ "generationId": id, "phase": "ended", "at": at }))
+                }
+                live => {
+                    self.live_generation = live;
+                    (
+                        "declaration",
+                        json!({ "taskState": self.pick(&["active", "blocked", "done"])?, "at": at }),
+                    )
+                }
+            },
         };
         self.emit(&format!("ext.turnfold.{kind}"), members)
     }
