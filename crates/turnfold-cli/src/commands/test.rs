@@ -142,7 +142,8 @@ impl Test {
     }
 
     fn publish(&self, report: &Report) -> Result<()> {
-        let renderings: [(_, fn(&Report) -> String); 3] = [
+        type Render = fn(&Report) -> String;
+        let renderings: [(_, Render); 3] = [
             (&self.json, Report::to_json),
             (&self.junit, Report::to_junit),
             (&self.markdown, Report::to_markdown),

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
 
 use crate::adapter::{Folded, Hello, Level, NormalizeRequest};
 use crate::implementation::guarded;
@@ -11,15 +12,18 @@ use crate::{Check, Fault, Implementation, Normalized, Options, lock};
 /// A check is given up for a format once it has timed out on this many cases and got through none.
 const TIMEOUTS_ENDURED: usize = 5;
 
+/// A reducer's cases have no format.
+type FormatAndCheck = (Option<String>, Check);
+
 /// What all cases of a run share.
 pub(crate) struct Bench<'a> {
     pub implementation: &'a dyn Implementation,
     pub hello: Hello,
     pub options: Options,
-    /// By format and check: the timeouts so far, or `None` once a case got through.
-    timeouts: Mutex<HashMap<(Option<String>, Check), Option<usize>>>,
+    /// The timeouts so far, or `None` once a case got through.
+    timeouts: Mutex<HashMap<FormatAndCheck, Option<usize>>>,
     /// How many bodies were too long to cut at every frame.
-    pub sampled: std::sync::atomic::AtomicUsize,
+    pub sampled: AtomicUsize,
 }
 
 impl<'a> Bench<'a> {
