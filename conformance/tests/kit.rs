@@ -9,7 +9,8 @@ use std::process::ExitCode;
 use turnfold_kit::adapter::Process;
 use turnfold_kit::{Options, Reference, harness, harness_with};
 
-/// An unoptimized build is some twenty times slower, so it cuts the longer bodies at a sample of their frames.
+/// An unoptimized build is some twenty times slower, so it cuts the longer bodies at a sample of
+/// their frames.
 const DEBUG_CUT_BUDGET: usize = 64 << 10;
 
 fn main() -> ExitCode {

@@ -104,7 +104,8 @@ proptest! {
         for (seq, pick) in picks.iter().enumerate() {
             let mut event = pick.get(&events).clone();
             event["seq"] = seq.into();
-            // A park would shield the reducer from the rest, so the event gives way to one that does nothing.
+            // A park would shield the reducer from the rest, so the event gives way to one that
+            // does nothing.
             let before = reducer.clone();
             if matches!(reducer.push_json(&event.to_string())?, Step::Parked(_)) {
                 reducer = before;
@@ -113,11 +114,17 @@ proptest! {
         }
         let report = reducer.into_report();
         prop_assert!(!report.needs_resync);
-        prop_assert_eq!(serde_json::from_str::<turnfold::Fold>(&serde_json::to_string(&report.result)?)?, report.result);
+        prop_assert_eq!(
+            serde_json::from_str::<turnfold::Fold>(&serde_json::to_string(&report.result)?)?,
+            report.result
+        );
     }
 
     #[test]
-    fn damaged_text_is_refused_or_folded_but_never_panics(seed: u64, damage in vec((any::<Index>(), any::<Index>(), "[\\]\\[{}\",:\\\\0-9eu.-]{0,3}"), 1..20)) {
+    fn damaged_text_is_refused_or_folded_but_never_panics(
+        seed: u64,
+        damage in vec((any::<Index>(), any::<Index>(), "[\\]\\[{}\",:\\\\0-9eu.-]{0,3}"), 1..20),
+    ) {
         let mut lines = lines(seed, 5);
         for (line, place, text) in damage {
             let line = line.get_mut(&mut lines);
@@ -126,16 +133,26 @@ proptest! {
         }
         let mut reducer = Reducer::new();
         for line in lines {
-            prop_assert_eq!(reducer.push_json(&line).is_ok(), serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok(), "{}", line);
+            prop_assert_eq!(
+                reducer.push_json(&line).is_ok(),
+                serde_json::from_str::<serde::de::IgnoredAny>(&line).is_ok(),
+                "{}",
+                line
+            );
         }
     }
 
     #[test]
-    fn a_generated_stream_with_no_faults_is_valid_and_keeps_to_its_profile(seed: u64, profile in 0..3_usize, strict: bool) {
+    fn a_generated_stream_with_no_faults_is_valid_and_keeps_to_its_profile(
+        seed: u64,
+        profile in 0..3_usize,
+        strict: bool,
+    ) {
         let profile = [Profile::Core, Profile::Extended, Profile::Advanced][profile];
         let level = if strict { Level::Strict } else { Level::Base };
         let mut reducer = Reducer::new();
-        for line in stream(seed, &Shape { profile, level, fault_percent: 0, ..Shape::default() }).iter().map(Value::to_string) {
+        let shape = Shape { profile, level, fault_percent: 0, ..Shape::default() };
+        for line in stream(seed, &shape).iter().map(Value::to_string) {
             let event = Event::parse(&line)?;
             prop_assert!(event.body.profile() <= profile);
             let step = reducer.push(event);
@@ -150,14 +167,23 @@ proptest! {
     #[test]
     fn any_split_gives_the_same_events(golden: Index, ends in vec(any::<Index>(), 1..40)) {
         let golden = golden.get(&GOLDENS);
-        let mut ends: Vec<_> = ends.iter().map(|end| end.index(golden.body.len() + 1)).chain([0, golden.body.len()]).collect();
+        let ends = ends.iter().map(|end| end.index(golden.body.len() + 1));
+        let mut ends: Vec<_> = ends.chain([0, golden.body.len()]).collect();
         ends.sort_unstable();
         let chunks = ends.windows(2).map(|pair| golden.body[pair[0]..pair[1]].to_vec()).collect();
-        prop_assert_eq!(normalize(golden, chunks), normalize(golden, vec![golden.body.to_vec()]), "{}", golden.name);
+        prop_assert_eq!(
+            normalize(golden, chunks),
+            normalize(golden, vec![golden.body.to_vec()]),
+            "{}",
+            golden.name
+        );
     }
 
     #[test]
-    fn a_cut_closes_every_turn_and_is_no_success_before_the_body_is_whole(golden: Index, length: Index) {
+    fn a_cut_closes_every_turn_and_is_no_success_before_the_body_is_whole(
+        golden: Index,
+        length: Index,
+    ) {
         let golden = golden.get(&GOLDENS);
         let cut = &golden.body[..length.index(golden.body.len() + 1)];
         let events = normalize(golden, vec![cut.to_vec()]).map_err(no_stream)?;
@@ -165,14 +191,23 @@ proptest! {
         if let Some((_, ends)) = ENDS.iter().find(|(format, _)| *format == golden.row.format) {
             let text = String::from_utf8_lossy(cut).replace([' ', '\0'], "");
             let may_be_whole = ends.iter().any(|end| text.contains(end));
-            prop_assert!(may_be_whole || facts.last_outcome.as_deref() != Some("success"), "{} cut at {}", golden.name, cut.len());
+            prop_assert!(
+                may_be_whole || facts.last_outcome.as_deref() != Some("success"),
+                "{} cut at {}",
+                golden.name,
+                cut.len()
+            );
         }
     }
 
     #[test]
-    fn frames_in_any_order_give_events_that_fold(golden: Index, picks in vec(any::<Index>(), 1..30)) {
+    fn frames_in_any_order_give_events_that_fold(
+        golden: Index,
+        picks in vec(any::<Index>(), 1..30),
+    ) {
         let golden = golden.get(&GOLDENS);
-        let frames: Vec<_> = golden.body.split(|byte| *byte == b'\n').filter(|line| line.contains(&b'{')).collect();
+        let lines = golden.body.split(|byte| *byte == b'\n');
+        let frames: Vec<_> = lines.filter(|line| line.contains(&b'{')).collect();
         prop_assume!(!frames.is_empty());
         let chunks = picks.iter().map(|pick| [pick.get(&frames), &b"\n\n"[..]].concat()).collect();
         fold_cleanly(&golden.name, &normalize(golden, chunks).map_err(no_stream)?)?;
@@ -203,8 +238,9 @@ fn faults_at_the_base_level_park_only_where_draft_5_does() {
 #[test]
 fn generated_faults_reach_each_kind_of_park() {
     let reached = parks_reached(Level::Strict);
-    let parks = "seq-gap seq-repeat owner-unresolved message-not-open message-shut turn-closed message-id-reused block-id-reused \
-        block-unknown one-terminal result-after-final state-patch memory-patch";
+    let parks = "seq-gap seq-repeat owner-unresolved message-not-open message-shut turn-closed \
+        message-id-reused block-id-reused block-unknown one-terminal result-after-final \
+        state-patch memory-patch";
     let missed: Vec<_> = parks.split(' ').filter(|rule| !reached.contains(rule)).collect();
     assert!(missed.is_empty(), "never reached: {missed:?}");
 }

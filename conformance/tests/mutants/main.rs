@@ -1,5 +1,6 @@
-//! Proof that the kit's checks can fail: each mutant wraps the reference implementation with one flaw,
-//! and must be caught by the right check under the right rule. The lookalikes have none, and must pass.
+//! Proof that the kit's checks can fail: each mutant wraps the reference implementation with one
+//! flaw, and must be caught by the right check under the right rule. The lookalikes have none, and
+//! must pass.
 
 mod lookalikes;
 mod normalizers;

@@ -18,7 +18,12 @@ fn rewrite(reads: &mut Vec<Vec<u8>>, change: fn(&str) -> String) {
 
 fn succeed(events: &mut [Value], terminal: &str) {
     for end in each(events, &[terminal]) {
-        *end = json!({ "type": "turn.done", "turnId": end["turnId"], "outcome": { "type": "success" }, "finishReason": "stop" });
+        *end = json!({
+            "type": "turn.done",
+            "turnId": end["turnId"],
+            "outcome": { "type": "success" },
+            "finishReason": "stop",
+        });
     }
 }
 

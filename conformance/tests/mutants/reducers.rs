@@ -8,7 +8,8 @@ use crate::{Mutant, each, remove};
 
 const TERMINALS: &[&str] = &["turn.done", "turn.error", "turn.abort"];
 
-/// The mutants that the fuzzer must find too, each with the most events that its shrunk stream may have.
+/// The mutants that the fuzzer must find too, each with the most events that its shrunk stream may
+/// have.
 pub const FUZZED: &[(&str, usize)] = &[
     ("lets-a-second-terminal-overwrite", 4),
     ("reopens-on-a-snapshot", 2),

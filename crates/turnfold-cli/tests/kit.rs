@@ -18,7 +18,8 @@ fn scratch(test: &str) -> PathBuf {
     folder
 }
 
-/// Runs a command line in which `ADAPTER` stands for ours, and returns the status, the output and the diagnostics.
+/// Runs a command line in which `ADAPTER` stands for ours, and returns the status, the output and
+/// the diagnostics.
 fn run(folder: &Path, line: &str, input: &str) -> (i32, String, String) {
     let words = line
         .split(' ')

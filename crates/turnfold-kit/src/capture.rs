@@ -30,13 +30,16 @@ pub struct Added {
     pub redactions: usize,
 }
 
-/// Stores `capture` in `folder` as `<format>/<name>`, with the events and fold beside it and a new line in the manifest.
+/// Stores `capture` in `folder` as `<format>/<name>`, with the events and fold beside it and a new
+/// line in the manifest.
 ///
-/// HTTP headers are left out, and anything shaped like a well-known credential is replaced. `row` supplies all
-/// but `file` and `expect`. The facts are the reference normalizer's, so read them before you trust them.
+/// HTTP headers are left out, and anything shaped like a well-known credential is replaced. `row`
+/// supplies all but `file` and `expect`. The facts are the reference normalizer's, so read them
+/// before you trust them.
 ///
 /// # Errors
-/// If the name is taken or is no plain file name, the body is not of the format, or a file cannot be written.
+/// If the name is taken or is no plain file name, the body is not of the format, or a file cannot
+/// be written.
 pub fn add(
     folder: &Path,
     name: &str,
@@ -118,7 +121,8 @@ fn expectation(mut facts: Facts) -> Facts {
     facts
 }
 
-/// Skips each block of headers, as `curl -i` writes them: there may be several, as after a redirect.
+/// Skips each block of headers, as `curl -i` writes them: there may be several, as after a
+/// redirect.
 fn without_headers(mut capture: &[u8]) -> &[u8] {
     let block =
         Regex::new(r"(?-u)^(?:\xEF\xBB\xBF)?HTTP/[\d.]+ \d{3}[^\n]*\n(?:[^\r\n][^\n]*\n)*\r?\n")

@@ -31,7 +31,8 @@ impl Difference {
         Some(Self::between(root.to_owned() + &escaped.collect::<String>(), expected, actual))
     }
 
-    /// Describes two values that are known to differ, keeping the first differing character in view.
+    /// Describes two values that are known to differ, keeping the first differing character in
+    /// view.
     pub(crate) fn between(path: String, expected: Option<&Value>, actual: Option<&Value>) -> Self {
         let [expected, actual] =
             [expected, actual].map(|value| value.map_or("(absent)".into(), Value::to_string));
@@ -75,7 +76,8 @@ fn descend<'a>(
     }
 }
 
-/// Reads an implementation's JSON text as it is: deep values are allowed, and half a surrogate pair is not mended.
+/// Reads an implementation's JSON text as it is: deep values are allowed, and half a surrogate pair
+/// is not mended.
 pub(crate) fn read_value(text: &str) -> Result<Value, json::Error> {
     serde_json::from_str(text).or_else(|_| {
         // Only for its depth limit, which makes the recursion below safe.
@@ -89,7 +91,8 @@ pub(crate) fn read_value(text: &str) -> Result<Value, json::Error> {
 /// Members that hold a model's or a tool's own data, in which an `id` is content.
 const PAYLOADS: [&str; 6] = ["input", "structuredContent", "uiData", "data", "state", "value"];
 
-/// Replaces each id in a fold by the order of its first appearance, since a normalizer may mint random ones.
+/// Replaces each id in a fold by the order of its first appearance, since a normalizer may mint
+/// random ones.
 pub(crate) fn rename_ids(fold: &mut Value) {
     fn walk(value: &mut Value, is_id: bool, names: &mut HashMap<String, usize>) {
         match value {

@@ -1,9 +1,10 @@
-//! Holds a reducer against the reference on generated streams, and shrinks what it gets wrong to a vector.
+//! Holds a reducer against the reference on generated streams, and shrinks what it gets wrong to a
+//! vector.
 
 use turnfold::json::Value;
 use turnfold::wire::Profile;
 
-use crate::adapter::{Hello, Role};
+use crate::adapter::{Hello, Level, Role};
 use crate::cases::widest_profile;
 use crate::checks::reducer::compare;
 use crate::generate::{self, Shape};
@@ -45,7 +46,8 @@ impl Counterexample {
 
 /// Folds one stream of about `length` events for each seed, and stops at the first disagreement.
 ///
-/// The streams keep to the profile and level that the reducer declares. `progress` is called after each.
+/// The streams keep to the profile and level that the reducer declares. `progress` is called after
+/// each.
 ///
 /// # Errors
 /// If the implementation does not say hello, or is no reducer.
@@ -150,14 +152,17 @@ impl Fuzzer<'_> {
         } else {
             SHRINK_BUDGET
         };
-        // A smaller stream must show the same fault. One that breaks a new rule could leave the level that was claimed.
+        let openers: Vec<_> = opened_turns(&failure.events).cloned().collect();
+        // A smaller stream must stay within the level that was claimed: it may break no new rule,
+        // and at `base` may not lose the opener of a turn that it still names.
         let mut still_fails = |steps: &[Step]| {
-            let same = |smaller: &Failure| {
-                let kind = |finding: &Finding| (finding.outcome, finding.check);
-                kind(&smaller.finding) == kind(&failure.finding)
+            let is_fair = |smaller: &Failure| {
+                smaller.finding.outcome == failure.finding.outcome
                     && smaller.losses.iter().all(|rule| failure.losses.contains(rule))
+                    && (self.hello.level == Level::Strict
+                        || keeps_openers(&smaller.events, &openers))
             };
-            self.attempt(steps).filter(same).map(|smaller| failure = smaller).is_some()
+            self.attempt(steps).filter(is_fair).map(|smaller| failure = smaller).is_some()
         };
         let mut steps = shrink::minimize(steps, budget, &mut still_fails);
         let members = steps.iter().enumerate().flat_map(|(index, step)| {
@@ -191,4 +196,16 @@ impl Fuzzer<'_> {
         };
         Counterexample { seed, original_length, vector, finding }
     }
+}
+
+fn opened_turns(events: &[Value]) -> impl Iterator<Item = &Value> {
+    let is_opener =
+        |event: &&Value| event["type"] == "turn.start" || event["type"] == "subagent.start";
+    events.iter().filter(is_opener).map(|opener| &opener["turnId"])
+}
+
+fn keeps_openers(events: &[Value], once_opened: &[Value]) -> bool {
+    let opened: Vec<_> = opened_turns(events).collect();
+    let mut named = events.iter().flat_map(|event| [&event["turnId"], &event["parentTurnId"]]);
+    named.all(|turn| opened.contains(&turn) || !once_opened.contains(turn))
 }

@@ -19,15 +19,16 @@ use crate::{Case, Error, Implementation, KnownFailures, Options, Runner, Suite};
 /// }
 /// ```
 ///
-/// `TURNFOLD_GOLDENS` adds folders of goldens, `TURNFOLD_KNOWN_FAILURES` names a file of known failures
-/// and `TURNFOLD_SEED` sets the seed.
+/// `TURNFOLD_GOLDENS` adds folders of goldens, `TURNFOLD_KNOWN_FAILURES` names a file of known
+/// failures and `TURNFOLD_SEED` sets the seed.
 pub fn harness(implementation: impl Implementation + 'static) -> ExitCode {
     harness_with(implementation, Options::default())
 }
 
 /// Like [`harness`], from other options than the defaults. The environment's settings go on top.
 pub fn harness_with(implementation: impl Implementation + 'static, options: Options) -> ExitCode {
-    // The test library wants `'static` tests. Child processes still end: their input closes with this process.
+    // The test library wants `'static` tests. Child processes still end: their input closes with
+    // this process.
     match trials(Box::leak(Box::new(implementation)), options) {
         Ok(trials) => libtest_mimic::run(&Arguments::from_args(), trials).exit_code(),
         Err(error) => {

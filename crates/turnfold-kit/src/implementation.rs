@@ -16,7 +16,8 @@ pub trait Implementation: Send + Sync {
         Err(Fault::Threw("`normalize` is not implemented".into()))
     }
 
-    /// Folds events, each given as its JSON text, in a fresh reducer. Needed for the `reducer` role.
+    /// Folds events, each given as its JSON text, in a fresh reducer. Needed for the `reducer`
+    /// role.
     fn fold(&self, _lines: &[String]) -> Result<Folded, Fault> {
         Err(Fault::Threw("`fold` is not implemented".into()))
     }
@@ -32,7 +33,8 @@ pub trait Implementation: Send + Sync {
 pub enum Normalized {
     /// The JSON text of each event.
     Events(Vec<String>),
-    /// The facts, from a parser that does not speak the wire: `text`, `reasoning`, `toolCalls`, `finish`, `usage`.
+    /// The facts, from a parser that does not speak the wire: `text`, `reasoning`, `toolCalls`,
+    /// `finish`, `usage`.
     Facts(Map<String, Value>),
 }
 

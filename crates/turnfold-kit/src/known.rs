@@ -67,7 +67,8 @@ impl KnownFailures {
 
     /// Marks the report's known findings, and lists the entries that are stale.
     ///
-    /// An entry that also covers a case which the filter left out cannot be judged, and is not stale.
+    /// An entry that also covers a case which the filter left out cannot be judged, and is not
+    /// stale.
     pub(crate) fn apply(&self, report: &mut Report, filtered_out: &[&str]) {
         for entry in &self.0 {
             let pattern = WildMatch::new(&entry.case);
@@ -86,7 +87,8 @@ impl KnownFailures {
         }
     }
 
-    /// Drops the entries that `report` found stale and adds its new failures. The rest keep their `why`.
+    /// Drops the entries that `report` found stale and adds its new failures. The rest keep their
+    /// `why`.
     pub(crate) fn update(&mut self, report: &Report) {
         self.0.retain(|entry| report.stale.iter().all(|stale| stale.entry != *entry));
         for (case, finding) in report.findings().filter(|(_, finding)| finding.fails_the_run()) {

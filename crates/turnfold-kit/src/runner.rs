@@ -20,8 +20,8 @@ const STACK_SIZE: usize = 64 << 20;
 /// How a run goes.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Globs of case names, where `*` stands for any text. A filter with no wildcard is a whole name or a
-    /// run of its `/`-separated parts. With none, every case runs.
+    /// Globs of case names, where `*` stands for any text. A filter with no wildcard is a whole
+    /// name or a run of its `/`-separated parts. With none, every case runs.
     pub filters: Vec<String>,
     /// The seed of the random splits and cuts.
     pub seed: u64,
@@ -108,7 +108,8 @@ impl<'a> Runner<'a> {
 
     /// Runs them as [`Runner::run`] does, and makes every failure a known one.
     ///
-    /// The list that is returned is the options' list without its stale entries and with the new failures.
+    /// The list that is returned is the options' list without its stale entries and with the new
+    /// failures.
     ///
     /// # Errors
     /// If no case applies.
@@ -214,15 +215,15 @@ impl<'a> Runner<'a> {
     fn notes(&self, suite: &Suite) -> Vec<String> {
         let hello = self.hello();
         let formats = hello.formats.iter().filter(|_| hello.roles.contains(&Role::Normalizer));
-        let untested =
-            formats.filter(|format| suite.goldens().all(|golden| golden.row.format != **format));
-        let mut notes: Vec<_> = untested
-            .map(|format| {
-                format!("no golden has the declared format {format:?}, so it was not tested")
-            })
-            .collect();
+        let has_no_golden = |format: &&String| suite.goldens().all(|it| it.row.format != **format);
+        let untested: Vec<_> = formats.filter(has_no_golden).map(String::as_str).collect();
+        let mut notes = Vec::new();
+        if !untested.is_empty() {
+            notes.push(format!("not tested, for want of goldens: {}", untested.join(", ")));
+        }
         if let sampled @ 1.. = self.bench.sampled.swap(0, Ordering::Relaxed) {
-            notes.push(format!("{sampled} of the bodies were long and got a sample of cuts; --exhaustive tries every frame"));
+            let hint = "--exhaustive tries every frame";
+            notes.push(format!("long bodies cut at a sample of their frames: {sampled}; {hint}"));
         }
         notes.extend(self.bench.implementation.notes());
         notes

@@ -13,14 +13,16 @@ const HEAD_LIMIT: u64 = 64 << 10;
 /// A client that sends or takes nothing for this long is dropped.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// How a body is sent. A request changes it with path segments such as `/chunk=1/delay=20/drop=300/`.
+/// How a body is sent. A request changes it with path segments such as
+/// `/chunk=1/delay=20/drop=300/`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Delivery {
     /// Bytes in each HTTP chunk. `None` sends a frame at a time.
     pub chunk: Option<NonZeroUsize>,
     /// The wait before each chunk.
     pub delay: Duration,
-    /// Drops the connection after this many bytes of the body, which the client sees as a transport error.
+    /// Drops the connection after this many bytes of the body, which the client sees as a transport
+    /// error.
     pub drop_after: Option<usize>,
     /// Ends the response properly after this many bytes of the body, as a proxy that gives up does.
     pub cut_after: Option<usize>,
@@ -51,7 +53,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Listens on `127.0.0.1`; port 0 takes a free one. Given a single golden, it serves that at every path.
+    /// Listens on `127.0.0.1`; port 0 takes a free one. Given a single golden, it serves that at
+    /// every path.
     ///
     /// # Errors
     /// If the port cannot be bound.
@@ -96,7 +99,8 @@ impl Server {
                 Err(message) => ("400 Bad Request", message + "\n"),
             },
         };
-        let headers = "content-type: text/plain; charset=utf-8\r\nx-content-type-options: nosniff\r\nconnection: close";
+        let headers = "content-type: text/plain; charset=utf-8\r\nx-content-type-options: nosniff\r\n\
+            connection: close";
         write!(
             connection,
             "HTTP/1.1 {status}\r\n{headers}\r\ncontent-length: {}\r\n\r\n{text}",
@@ -126,7 +130,8 @@ impl Server {
     }
 }
 
-/// Returns the request's target. Its body is read and thrown away, since closing on unread data resets the connection.
+/// Returns the request's target. Its body is read and thrown away, since closing on unread data
+/// resets the connection.
 fn read_request(mut connection: &TcpStream) -> io::Result<String> {
     let mut input = BufReader::new(connection);
     let mut head = Vec::new();

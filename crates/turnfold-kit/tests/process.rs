@@ -1,4 +1,5 @@
-//! Adapters that crash, hang, babble and flood. This program is also the adapter: it runs itself with `--as FLAW`.
+//! Adapters that crash, hang, babble and flood. This program is also the adapter: it runs itself
+//! with `--as FLAW`.
 
 use std::fs::File;
 use std::io::{self, BufRead, Write};
@@ -76,7 +77,8 @@ fn lock_file(flaw: &str) -> String {
     format!("{}/{flaw}-{}.lock", env!("CARGO_TARGET_TMPDIR"), std::process::id())
 }
 
-/// Runs a case without the trigger, one with it, and six more without, in one process after another.
+/// Runs a case without the trigger, one with it, and six more without, in one process after
+/// another.
 fn run(flaw: &str) -> Result<Report, Error> {
     let program = env::current_exe().unwrap();
     let timeout = if flaw.ends_with("hang") { TIMEOUT } else { TIMEOUT * 30 };

@@ -65,7 +65,12 @@ fn suite(test: &str, texts: &[&str]) -> Suite {
     let folder = scratch(test).join("own");
     let mut manifest = String::new();
     for text in texts {
-        let frame = |content: &str, done| json!({ "message": { "role": "assistant", "content": content }, "done": done });
+        let frame = |content: &str, done| {
+            json!({
+                "message": { "role": "assistant", "content": content },
+                "done": done,
+            })
+        };
         write_file(
             &folder.join(format!("{text}.ndjson")),
             format!("{}\n{}\n", frame(text, false), frame("", true)),
@@ -75,7 +80,12 @@ fn suite(test: &str, texts: &[&str]) -> Suite {
         let expect = json!({ "text": text, "finish": "stop", "usage": { "inputTokens": 1 } });
         manifest += &format!(
             "{}\n",
-            json!({ "file": format!("{text}.ndjson"), "format": "ollama", "tier": tier, "expect": expect })
+            json!({
+                "file": format!("{text}.ndjson"),
+                "format": "ollama",
+                "tier": tier,
+                "expect": expect,
+            })
         );
     }
     write_file(&folder.join("manifest.jsonl"), manifest).unwrap();
@@ -208,7 +218,10 @@ fn a_written_list_keeps_reasons_and_makes_the_run_pass() {
     let (_, list) = Runner::new(&parser, options).unwrap().learn(&suite, |_, _| ()).unwrap();
     assert_eq!(
         json!(list),
-        json!([{ "case": "*/café", "why": "no decoder" }, { "case": "normalize/own/thé", "check": "split" }])
+        json!([
+            { "case": "*/café", "why": "no decoder" },
+            { "case": "normalize/own/thé", "check": "split" },
+        ])
     );
     let file = scratch("learned").join("known.json");
     list.write(&file).unwrap();

@@ -49,7 +49,8 @@ pub(super) struct Child {
 }
 
 impl Child {
-    /// Starts the program in a process group of its own, so that its descendants can be ended with it.
+    /// Starts the program in a process group of its own, so that its descendants can be ended with
+    /// it.
     pub fn spawn(program: &str, arguments: &[String], stderr: Arc<Stderr>) -> io::Result<Self> {
         let mut command = CommandWrap::with_new(program, |command| {
             command
@@ -107,7 +108,8 @@ impl Child {
             let _ = requests.send(request);
         }
         let started = Instant::now();
-        // A descendant may keep the pipe open after the child has died, so the pipe alone cannot tell.
+        // A descendant may keep the pipe open after the child has died, so the pipe alone cannot
+        // tell.
         let mut exited = false;
         loop {
             match self
@@ -205,7 +207,8 @@ fn within_grace<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
 fn read_lines(output: impl Read, limit: &AtomicU64, inbox: &SyncSender<Output>) {
     let mut output = BufReader::with_capacity(64 << 10, output);
     let mut line = Vec::new();
-    // The limit follows the request, which may be sent while this thread already waits: read in steps.
+    // The limit follows the request, which may be sent while this thread already waits: read in
+    // steps.
     while output.by_ref().take(1 << 20).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
         let limit = limit.load(Ordering::Relaxed);
         if line.len() as u64 > limit {

@@ -190,7 +190,8 @@ pub struct Folded {
     pub session: Option<Value>,
 }
 
-/// A reply with its values still unread, so that a bad value is a wrong answer and not a broken protocol.
+/// A reply with its values still unread, so that a bad value is a wrong answer and not a broken
+/// protocol.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct ReplyMembers<'a> {
@@ -254,6 +255,7 @@ impl<'a> ReplyMembers<'a> {
 
 fn value(member: &str, raw: &RawValue) -> Result<Value, Fault> {
     read_value(raw.get()).map_err(|error| {
-        Fault::Invalid(format!("replied with `{member}` that cannot be read, as with half a surrogate pair or endless nesting: {error}"))
+        let causes = "as with half a surrogate pair or endless nesting";
+        Fault::Invalid(format!("replied with an unreadable `{member}`, {causes}: {error}"))
     })
 }

@@ -59,7 +59,8 @@ impl Process {
         self
     }
 
-    /// Sets whether the children's standard error is passed on. Otherwise only its end is shown, after a crash or hang.
+    /// Sets whether the children's standard error is passed on. Otherwise only its end is shown,
+    /// after a crash or hang.
     #[must_use]
     pub fn show_stderr(mut self, pass_on: bool) -> Self {
         self.stderr = Arc::new(Stderr { pass_on, ..Stderr::default() });
@@ -68,7 +69,8 @@ impl Process {
 
     /// Ends every child and its descendants at once, and starts no more.
     ///
-    /// Call it on Ctrl-C: children have their own process groups, so the terminal's signal does not reach them.
+    /// Call it on Ctrl-C: children have their own process groups, so the terminal's signal does not
+    /// reach them.
     pub fn stop(&self) {
         let started = lock(&self.started);
         self.stopped.store(true, Ordering::Relaxed);
@@ -142,7 +144,8 @@ impl Implementation for Process {
 }
 
 impl Drop for Process {
-    /// Lets idle children see the end of their input first, so that they can write coverage data or clean up.
+    /// Lets idle children see the end of their input first, so that they can write coverage data or
+    /// clean up.
     fn drop(&mut self) {
         let mut idle = lock(&self.idle);
         idle.iter_mut().for_each(Child::close_input);

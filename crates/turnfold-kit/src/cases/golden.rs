@@ -42,7 +42,8 @@ pub struct ManifestRow {
     /// The host's word on how the run ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub end: Option<End>,
-    /// The facts that it must give. The finish `stop_or_tool_call` is met by either, and only the counters named in `usage` count.
+    /// The facts that it must give. The finish `stop_or_tool_call` is met by either, and only the
+    /// counters named in `usage` count.
     pub expect: Facts,
 }
 

@@ -116,10 +116,12 @@ impl Suite {
         bodies.chain(vectors).chain(folds).map(named).collect()
     }
 
-    /// Writes the embedded files to `<folder>/goldens` and `<folder>/vectors`, and returns how many there are.
+    /// Writes the embedded files to `<folder>/goldens` and `<folder>/vectors`, and returns how many
+    /// there are.
     ///
     /// # Errors
-    /// If a file cannot be written, or is there already with other content. In that case nothing is written.
+    /// If a file cannot be written, or is there already with other content. In that case nothing is
+    /// written.
     pub fn export(folder: &Path) -> Result<usize, Error> {
         let parts = [("goldens", GOLDENS), ("vectors", VECTORS)];
         let files: Vec<_> = parts
@@ -167,7 +169,8 @@ impl Case {
             }
             _ if !hello.roles.contains(&Role::Reducer) => false,
             Input::Vector(vector) => vector.applies_to(hello),
-            // Reading every golden's events is slow, and a reducer that claims everything faces them all.
+            // Reading every golden's events is slow, and a reducer that claims everything faces
+            // them all.
             Input::Events(_) if hello.level == Level::Strict && hello.profile.is_none() => true,
             Input::Events(golden) => golden.vector().applies_to(hello),
         }

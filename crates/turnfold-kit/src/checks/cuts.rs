@@ -66,7 +66,8 @@ pub(super) fn run(trial: &mut Trial, golden: &Golden, whole: Option<&Answer>) {
     });
 }
 
-/// Every cut while their bytes fit the budget, since the cost grows with the square of the body. Beyond it, a sample.
+/// Every cut while their bytes fit the budget, since the cost grows with the square of the body.
+/// Beyond it, a sample.
 fn choose(trial: &Trial, body: &[u8]) -> Vec<Cut> {
     let mut rng = trial.rng(Check::Cut);
     let mut ends = Layout::of(body).frame_ends(body);
@@ -118,7 +119,8 @@ fn false_finish(golden: &Golden, cut: Cut, answer: &Answer) -> Option<Finding> {
     if !answer.is_finished() || !is_cut(cut.length)? {
         return None;
     }
-    // A reader that follows the SSE standard drops a half frame, and so still sees the finish before it.
+    // A reader that follows the SSE standard drops a half frame, and so still sees the finish
+    // before it.
     let finished_before =
         cut.last_whole.is_some_and(|length| length > 0 && is_cut(length) == Some(false));
     let difference = Difference::between(

@@ -33,7 +33,8 @@ macro_rules! checks {
                 match self { $(Self::$variant => $name,)* }
             }
 
-            /// The id of the spec's rule that it tests. A finding may put more specific ones in front.
+            /// The id of the spec's rule that it tests. A finding may put more specific ones in
+            /// front.
             pub fn rule(self) -> &'static str {
                 match self { $(Self::$variant => $rule,)* }
             }
@@ -47,27 +48,48 @@ macro_rules! checks {
 }
 
 checks! {
-    Replies = "replies", "adapter-replies", "The whole input gets an answer; a throw passes only where the body fails or is cut.";
-    Text = "text", "text-exact", "The text is the golden's.";
-    Reasoning = "reasoning", "text-exact", "The reasoning is the golden's.";
-    ToolCalls = "tool-calls", "calls-exact", "The calls that the client can run are the golden's.";
-    Finish = "finish", "finish-mapped", "The finish and the last outcome are the golden's.";
-    Usage = "usage", "usage-inclusive", "The counters that the golden names are right.";
-    Turns = "turns", "turn-boundaries", "The number of root turns is the golden's.";
-    ValidEvents = "valid-events", "events-fold", "The events are valid, and fold with no park and nothing dropped.";
-    Checker = "checker", "events-fold", "The checker finds no other producer rule broken; a finding names that rule.";
-    Thread = "thread", "host-thread", "Every turn and message is on the thread that the request gave.";
-    Split = "split", "split-invariant", "The answer is the same byte by byte and under random splits.";
-    LineEnds = "line-ends", "sse-framing", "The answer is the same with LF, CRLF and, in SSE, CR line ends.";
-    Bom = "bom", "sse-framing", "The answer is the same after a byte-order mark.";
-    KeepAlive = "keep-alive", "sse-framing", "The answer is the same with a comment before each SSE frame.";
-    LastFrame = "last-frame", "last-frame", "The answer is the same with no separator after the last frame.";
-    Cut = "cut", "cut-body", "A body that is cut at or inside a frame is never a finished answer.";
-    CutCloses = "cut-closes", "flush-honest", "The events of a cut body fold, and close every turn.";
-    CutCalls = "cut-calls", "broken-arguments", "A cut body offers no call to run with part of its arguments.";
-    Result = "result", "fold-deterministic", "The reducer's result is the expected one, whole.";
-    NeedsResync = "needs-resync", "fold-deterministic", "The reducer is parked exactly when it should be.";
-    Session = "session", "fold-deterministic", "The session view is the expected one.";
+    Replies = "replies", "adapter-replies",
+        "The whole input gets an answer; a throw passes only where the body fails or is cut.";
+    Text = "text", "text-exact",
+        "The text is the golden's.";
+    Reasoning = "reasoning", "text-exact",
+        "The reasoning is the golden's.";
+    ToolCalls = "tool-calls", "calls-exact",
+        "The calls that the client can run are the golden's.";
+    Finish = "finish", "finish-mapped",
+        "The finish and the last outcome are the golden's.";
+    Usage = "usage", "usage-inclusive",
+        "The counters that the golden names are right.";
+    Turns = "turns", "turn-boundaries",
+        "The number of root turns is the golden's.";
+    ValidEvents = "valid-events", "events-fold",
+        "The events are valid, and fold with no park and nothing dropped.";
+    Checker = "checker", "events-fold",
+        "The checker finds no other producer rule broken; a finding names that rule.";
+    Thread = "thread", "host-thread",
+        "Every turn and message is on the thread that the request gave.";
+    Split = "split", "split-invariant",
+        "The answer is the same byte by byte and under random splits.";
+    LineEnds = "line-ends", "sse-framing",
+        "The answer is the same with LF, CRLF and, in SSE, CR line ends.";
+    Bom = "bom", "sse-framing",
+        "The answer is the same after a byte-order mark.";
+    KeepAlive = "keep-alive", "sse-framing",
+        "The answer is the same with a comment before each SSE frame.";
+    LastFrame = "last-frame", "last-frame",
+        "The answer is the same with no separator after the last frame.";
+    Cut = "cut", "cut-body",
+        "A body that is cut at or inside a frame is never a finished answer.";
+    CutCloses = "cut-closes", "flush-honest",
+        "The events of a cut body fold, and close every turn.";
+    CutCalls = "cut-calls", "broken-arguments",
+        "A cut body offers no call to run with part of its arguments.";
+    Result = "result", "fold-deterministic",
+        "The reducer's result is the expected one, whole.";
+    NeedsResync = "needs-resync", "fold-deterministic",
+        "The reducer is parked exactly when it should be.";
+    Session = "session", "fold-deterministic",
+        "The session view is the expected one.";
 }
 
 impl fmt::Display for Check {

@@ -68,22 +68,33 @@ fn check_facts(trial: &mut Trial, golden: &Golden, answer: &Answer) {
         {
             continue;
         }
-        let finding = fact.difference(&expected, actual).map(|difference| {
-            if optional && actual.is_none() {
-                let message = format!("left out `{}`; to leave it unchecked, list the `facts` that it reports in `hello`", fact.name());
-                return Finding { must: false, ..Finding::wrong(fact.check(), message) };
-            }
-            let mut finding = Finding::differs(fact.check(), format!("gave another `{}` than the body holds", fact.name()), difference);
-            match (fact, expected.as_str()) {
-                (Fact::Finish, Some("truncated")) => finding.rules = vec!["cut-body".into()],
-                (Fact::Finish | Fact::LastOutcome, Some("error")) => finding.rules = vec!["error-frame".into()],
-                _ => {}
-            }
-            finding.rules.extend(golden.row.rules.iter().filter(|rule| !finding.rules.contains(rule)).cloned().collect::<Vec<_>>());
-            finding
-        });
+        let finding = if optional && actual.is_none() {
+            Some(left_out(fact))
+        } else {
+            let difference = fact.difference(&expected, actual);
+            difference.map(|difference| wrong_fact(golden, fact, &expected, difference))
+        };
         trial.record(fact.check(), finding);
     }
+}
+
+fn left_out(fact: Fact) -> Finding {
+    let hint = "to leave it unchecked, list the `facts` that it reports in `hello`";
+    let message = format!("left out `{}`; {hint}", fact.name());
+    Finding { must: false, ..Finding::wrong(fact.check(), message) }
+}
+
+fn wrong_fact(golden: &Golden, fact: Fact, expected: &Value, difference: Difference) -> Finding {
+    let rule = match (fact.check(), expected.as_str()) {
+        (Check::Finish, Some("truncated")) => "cut-body",
+        (Check::Finish, Some("error")) => "error-frame",
+        (check, _) => check.rule(),
+    };
+    let message = format!("gave another `{}` than the body holds", fact.name());
+    let mut finding = Finding::differs(fact.check(), message, difference);
+    finding.rules.clone_from(&golden.row.rules);
+    finding.cite(&[rule.into()]);
+    finding
 }
 
 /// The first event that the reference reducer parked on or dropped.

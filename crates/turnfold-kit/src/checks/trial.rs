@@ -53,7 +53,8 @@ impl<'a> Trial<'a> {
         Self { bench, report }
     }
 
-    /// A source of choices that depends only on the seed, the case and the check, so that a rerun of one case repeats them.
+    /// A source of choices that depends only on the seed, the case and the check, so that a rerun
+    /// of one case repeats them.
     pub fn rng(&self, check: Check) -> fastrand::Rng {
         let bytes = self.report.name.bytes().chain(check.name().bytes());
         fastrand::Rng::with_seed(bytes.fold(self.bench.options.seed, |seed, byte| {
@@ -90,7 +91,8 @@ impl<'a> Trial<'a> {
         self.record(check, finding);
     }
 
-    /// Notes that a check ran. Of several findings of one check, the first at the highest level stays.
+    /// Notes that a check ran. Of several findings of one check, the first at the highest level
+    /// stays.
     pub fn record(&mut self, check: Check, finding: Option<Finding>) {
         if !self.report.checks.contains(&check) {
             self.report.checks.push(check);

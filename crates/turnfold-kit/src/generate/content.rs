@@ -151,8 +151,16 @@ impl Generator {
     /// Answers a call in its own message or in a new one, for good or for now.
     fn result(&mut self, index: usize) -> Option<()> {
         let Block { id, message, .. } = self.blocks[index].clone();
-        let members = json!({ "toolCallId": id, "content": [{ "type": "text", "text": self.words() }], "outcome": "ok" });
-        let optional = json!({ "structuredContent": self.any_json(), "uiData": self.any_json(), "providerMetadata": self.metadata() });
+        let members = json!({
+            "toolCallId": id,
+            "content": [{ "type": "text", "text": self.words() }],
+            "outcome": "ok",
+        });
+        let optional = json!({
+            "structuredContent": self.any_json(),
+            "uiData": self.any_json(),
+            "providerMetadata": self.metadata(),
+        });
         let members = self.with_some(members, optional);
         let mut members = self.owned_by(&message, members);
         if self.shape.profile > Profile::Core && self.percent(35) {
@@ -169,7 +177,12 @@ impl Generator {
     pub(super) fn whole_block(&mut self) -> Option<()> {
         let message = self.pick(&self.messages.clone())?;
         let block = if self.shape.profile == Profile::Advanced && self.percent(70) {
-            let block = json!({ "type": "data", "name": "chart", "id": format!("{}:data", message.id), "data": self.any_json() });
+            let block = json!({
+                "type": "data",
+                "name": "chart",
+                "id": format!("{}:data", message.id),
+                "data": self.any_json(),
+            });
             self.with_some(block, json!({ "transient": true }))
         } else {
             json!({ "type": "text", "text": self.words() })

@@ -36,7 +36,12 @@ impl Generator {
                 self.terminal(&turn)
             }
             3 => {
-                let members = json!({ "id": self.id("m"), "role": "assistant", "turnId": self.pick(&self.turns(false))?, "threadId": THREAD });
+                let members = json!({
+                    "id": self.id("m"),
+                    "role": "assistant",
+                    "turnId": self.pick(&self.turns(false))?,
+                    "threadId": THREAD,
+                });
                 self.emit("message.start", members)
             }
             4 => {
@@ -45,7 +50,10 @@ impl Generator {
                 self.emit("text.delta", json!({ "id": block, "delta": "late" }))
             }
             5 => {
-                let patch = json!([{ "op": "add", "path": "/half", "value": 1 }, { "op": "remove", "path": "/missing" }]);
+                let patch = json!([
+                    { "op": "add", "path": "/half", "value": 1 },
+                    { "op": "remove", "path": "/missing" },
+                ]);
                 self.emit("state.delta", json!({ "patch": patch }))
             }
             6 => self.emit("turn.abort", json!({ "turnId": "never-opened" })),

@@ -27,7 +27,8 @@ pub struct Shape {
     pub length: usize,
     /// The widest profile.
     pub profile: Profile,
-    /// At `base`, only what AgJSON draft.5 folds as the reference does. At `strict`, any event may be tampered with.
+    /// At `base`, only what AgJSON draft.5 folds as the reference does. At `strict`, any event may
+    /// be tampered with.
     pub level: Level,
     /// Whether it has events of the lifecycle profile.
     pub lifecycle: bool,
@@ -47,7 +48,8 @@ impl Default for Shape {
     }
 }
 
-/// The stream of this seed: interleaved turns, nested turns, blocks, tools, records, state, removals, restarts and snapshots.
+/// The stream of this seed: interleaved turns, nested turns, blocks, tools, records, state,
+/// removals, restarts and snapshots.
 ///
 /// It may end anywhere, in the middle of a block too. After a park, a snapshot soon follows.
 pub fn stream(seed: u64, shape: &Shape) -> Vec<Value> {

@@ -39,7 +39,11 @@ impl Generator {
                 json!({ "op": "add", "path": format!("{path}/a~1b"), "value": value })
             }
             (Value::Object(members), 2 | 3) if members.contains_key("a") => {
-                json!({ "op": self.pick(&["copy", "move"]), "from": format!("{path}/a"), "path": format!("{path}/z") })
+                json!({
+                    "op": self.pick(&["copy", "move"]),
+                    "from": format!("{path}/a"),
+                    "path": format!("{path}/z"),
+                })
             }
             (_, 4) if !path.is_empty() => json!({ "op": "remove", "path": path }),
             _ => json!({ "op": "replace", "path": path, "value": value }),
@@ -61,7 +65,11 @@ impl Generator {
                 members
             }
             None => {
-                json!({ "scope": self.pick(&["thread", "user"])?, "key": self.pick(&["port", "boat"])?, "value": self.any_json() })
+                json!({
+                    "scope": self.pick(&["thread", "user"])?,
+                    "key": self.pick(&["port", "boat"])?,
+                    "value": self.any_json(),
+                })
             }
         };
         let members = self.with_some(members, json!({ "reason": "asked", "durable": true }));
@@ -77,11 +85,19 @@ impl Generator {
             .map(|artifact| artifact.artifact_id.clone());
         match last.filter(|_| self.percent(75)) {
             Some(id) => {
-                let members = json!({ "artifactId": id, "part": { "type": "text", "text": self.words() }, "append": self.rng.bool() });
+                let members = json!({
+                    "artifactId": id,
+                    "part": { "type": "text", "text": self.words() },
+                    "append": self.rng.bool(),
+                });
                 self.emit("artifact.delta", members)
             }
             None => {
-                let members = json!({ "artifactId": self.id("art"), "turnId": self.open_turn_id()?, "threadId": THREAD });
+                let members = json!({
+                    "artifactId": self.id("art"),
+                    "turnId": self.open_turn_id()?,
+                    "threadId": THREAD,
+                });
                 self.emit("artifact.start", members)
             }
         }
@@ -125,7 +141,13 @@ impl Generator {
                 let turn = self.open_turn_id()?;
                 (
                     "outcome",
-                    json!({ "turnId": turn, "reason": "provider_failed", "class": "timeout", "providerStarted": true, "message": "No reply." }),
+                    json!({
+                        "turnId": turn,
+                        "reason": "provider_failed",
+                        "class": "timeout",
+                        "providerStarted": true,
+                        "message": "No reply.",
+                    }),
                 )
             }
             _ => match self.live_generation.take() {
@@ -133,7 +155,11 @@ impl Generator {
                     self.live_generation = Some(self.id("generation"));
                     (
                         "generation",
-                        json!({ "generationId": self.live_generation, "phase": "started", "at": at }),
+                        json!({
+                            "generationId": self.live_generation,
+                            "phase": "started",
+                            "at": at,
+                        }),
                     )
                 }
                 Some(id) if self.percent(30) => {
@@ -143,7 +169,10 @@ impl Generator {
                     self.live_generation = live;
                     (
                         "declaration",
-                        json!({ "taskState": self.pick(&["active", "blocked", "done"])?, "at": at }),
+                        json!({
+                            "taskState": self.pick(&["active", "blocked", "done"])?,
+                            "at": at,
+                        }),
                     )
                 }
             },

@@ -41,7 +41,11 @@ impl Generator {
 
     pub(super) fn open_nested_turn(&mut self) -> Option<()> {
         (self.turns(true).len() < MOST_OPEN_TURNS).then_some(())?;
-        let members = json!({ "turnId": self.id("n"), "parentTurnId": self.open_turn_id()?, "agentName": "helper" });
+        let members = json!({
+            "turnId": self.id("n"),
+            "parentTurnId": self.open_turn_id()?,
+            "agentName": "helper",
+        });
         self.emit("subagent.start", members)
     }
 
@@ -71,7 +75,11 @@ impl Generator {
             2 if self.shape.profile > Profile::Core => return self.pause(turn),
             _ => {
                 let finish = self.pick(&["stop", "tool_call", "token_limit"])?;
-                let members = json!({ "turnId": turn, "outcome": { "type": "success" }, "finishReason": finish });
+                let members = json!({
+                    "turnId": turn,
+                    "outcome": { "type": "success" },
+                    "finishReason": finish,
+                });
                 (
                     "turn.done",
                     self.with_some(
@@ -114,7 +122,10 @@ impl Generator {
         let (kind, members) = match self.rng.u8(..7) {
             0 => (
                 "source",
-                json!({ "sourceId": self.id("s"), "source": { "url": "https://example.com/tides" } }),
+                json!({
+                    "sourceId": self.id("s"),
+                    "source": { "url": "https://example.com/tides" },
+                }),
             ),
             1 => ("handoff", json!({ "kind": "transfer", "toAgentName": self.words() })),
             2 => ("guardrail.result", json!({ "target": "output", "passed": self.rng.bool() })),

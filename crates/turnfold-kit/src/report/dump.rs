@@ -9,8 +9,8 @@ use crate::{Error, files};
 impl Report {
     /// Writes each finding's input under `<folder>/<case>/`, and returns how many there were.
     ///
-    /// `<check>.request.jsonl` can be piped into the adapter. `<check>.body` or `<check>.events.jsonl`
-    /// holds the same input in plain form, and `<check>.txt` the finding.
+    /// `<check>.request.jsonl` can be piped into the adapter. `<check>.body` or
+    /// `<check>.events.jsonl` holds the same input in plain form, and `<check>.txt` the finding.
     ///
     /// # Errors
     /// If a file cannot be written.

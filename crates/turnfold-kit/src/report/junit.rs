@@ -8,7 +8,8 @@ use super::{CaseReport, Outcome, Report, Status};
 use crate::text::{head, printable};
 
 impl Report {
-    /// Writes one test for each case. A wrong answer is a failure, any other outcome an error, and a known failure is skipped.
+    /// Writes one test for each case. A wrong answer is a failure, any other outcome an error, and
+    /// a known failure is skipped.
     pub fn to_junit(&self) -> String {
         let mut suites = BTreeMap::<String, Vec<TestCase>>::new();
         for case in &self.cases {

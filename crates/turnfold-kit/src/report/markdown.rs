@@ -28,7 +28,8 @@ impl Report {
         }
         let causes = self.causes();
         if !causes.is_empty() {
-            page += "\n| Level | Check | Rule | Outcome | Cases | First case | Finding |\n|---|---|---|---|--:|---|---|\n";
+            page += "\n| Level | Check | Rule | Outcome | Cases | First case | Finding |\n";
+            page += "|---|---|---|---|--:|---|---|\n";
         }
         for cause in causes.iter().take(CAUSES_SHOWN) {
             let (case, finding) = cause[0];

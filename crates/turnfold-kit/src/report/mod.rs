@@ -125,7 +125,8 @@ pub struct Finding {
     pub rules: Vec<String>,
     /// True if a MUST is broken, false for a SHOULD.
     pub must: bool,
-    /// The further of the case's tier and the replay's: a core body with no last separator is `hardening`.
+    /// The further of the case's tier and the replay's: a core body with no last separator is
+    /// `hardening`.
     pub tier: Tier,
     /// The kind of failure.
     pub outcome: Outcome,
@@ -199,23 +200,18 @@ impl Finding {
         }
     }
 
-    /// What findings with one cause have in common. Offsets, counts and ids in a message vary by case.
-    pub(crate) fn cause(&self) -> (bool, Check, Outcome, String) {
-        let words = self
-            .message
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .split('`')
-            .step_by(2)
-            .flat_map(str::chars);
-        let words = words.filter(|character| !character.is_ascii_digit()).take(60).collect();
-        (
-            self.must,
-            self.check,
-            self.outcome,
-            self.difference.as_ref().map_or(words, Difference::shape),
-        )
+    /// What findings with one cause have in common. Offsets, counts and ids in a message vary by
+    /// case.
+    fn cause(&self) -> (bool, Check, Outcome, String) {
+        let first_line = self.message.lines().next().unwrap_or_default();
+        let unquoted = first_line.split('`').step_by(2).flat_map(str::chars);
+        let mut key: String = unquoted.filter(|letter| !letter.is_ascii_digit()).take(60).collect();
+        key.extend(self.difference.as_ref().map(Difference::shape));
+        // Elsewhere the rules are the case's own, and one bug breaks cases of many rules.
+        if matches!(self.check, Check::Finish | Check::ValidEvents | Check::Checker) {
+            key.extend(self.rules.first().cloned());
+        }
+        (self.must, self.check, self.outcome, key)
     }
 }
 
@@ -266,7 +262,8 @@ impl Report {
         self.passed = self.summary.cases > 0 && self.summary.failed == 0 && self.stale.is_empty();
     }
 
-    /// The findings that are not known, grouped by cause: failures before warnings, larger groups first.
+    /// The findings that are not known, grouped by cause: failures before warnings, larger groups
+    /// first.
     fn causes(&self) -> Vec<Vec<Found<'_>>> {
         let mut causes: Vec<Vec<Found>> = Vec::new();
         let mut places = HashMap::new();
