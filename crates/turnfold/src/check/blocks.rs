@@ -21,11 +21,11 @@ pub(super) struct BlockNotes {
     id: String,
     pub started: Place,
     ended: Option<Place>,
-    /// The index of its latest event.
+    /// The index of its latest event, opaque ones aside, which may follow its end.
     touched: usize,
     arguments: Option<Box<Fragment<'static>>>,
-    /// Opaque fragments wait for a `reasoning.opaque`.
-    has_fragments: bool,
+    /// The index of the latest opaque fragment that waits for a `reasoning.opaque`.
+    last_fragment: Option<usize>,
     /// It has not been looked at for what it lacks.
     is_due: bool,
 }
@@ -94,7 +94,7 @@ impl Checker {
             ended: None,
             touched: started.index,
             arguments: None,
-            has_fragments: false,
+            last_fragment: None,
             is_due: true,
         });
         self.blocks.due.push((slot, index));
@@ -104,10 +104,12 @@ impl Checker {
     fn feed_block(&mut self, act: &Act<'_>, (slot, index): BlockKey) {
         let here = self.report.here;
         let Some(block) = self.messages.at(slot).block(index) else { return };
-        block.touched = here.index;
+        match act.kind {
+            Kind::ReasoningOpaqueDelta => return block.last_fragment = Some(here.index),
+            Kind::ReasoningOpaque => return block.last_fragment = None,
+            _ => block.touched = here.index,
+        }
         match (act.kind, block.ended) {
-            (Kind::ReasoningOpaqueDelta, _) => block.has_fragments = true,
-            (Kind::ReasoningOpaque, _) => block.has_fragments = false,
             (_, Some(ended)) => {
                 if self.blocks.excused.insert(block.id.clone()) {
                     let message = format!("{} {:?} has already ended", noun(block.lane), block.id);
@@ -236,14 +238,14 @@ impl Checker {
                 (Lane::Text | Lane::Reasoning, None) => {
                     (BLOCK_ENDS, shut, Part::BlockEnd, "is still open when its message is shut")
                 }
-                _ if block.has_fragments => {
+                _ if block.last_fragment.is_some() => {
                     (OPAQUE_SEALED, shut, Part::BlockEnd, "has fragments and no `reasoning.opaque`")
                 }
                 _ => continue,
             };
-            if !self.blocks.excused.contains(&block.id)
-                && !self.losses.explain_after(part, block.touched)
-            {
+            let since =
+                block.last_fragment.filter(|_| rule == OPAQUE_SEALED).unwrap_or(block.touched);
+            if !self.blocks.excused.contains(&block.id) && !self.losses.explain_after(part, since) {
                 let message = format!("{} {:?} {lack}", noun(block.lane), block.id);
                 let label = if block.lane == Lane::Result { "it came here" } else { STARTED_HERE };
                 self.report.add_at(place, rule, message).after(block.started, label);

@@ -134,6 +134,11 @@ impl Checker {
         &self.report.findings
     }
 
+    /// The place of the latest input.
+    pub fn latest(&self) -> Place {
+        self.report.here
+    }
+
     /// Whether a finding may yet point back to the latest input from beyond the next one. A caller
     /// that quotes the stream need keep no other.
     pub fn may_cite_latest(&self) -> bool {
@@ -156,26 +161,21 @@ impl Checker {
         self.is_citable = false;
     }
 
-    /// Takes an event's slot. Returns false if the event has been checked before.
+    /// Takes an event's slot.
     #[inline]
-    fn arrive(&mut self, stamp: Stamp) -> bool {
+    fn arrive(&mut self, stamp: Stamp) -> Arrival {
         self.advance(Some(stamp.seq));
         let is_idle = !self.reducer.has_open_turn();
-        let lost = match self.sequence.judge(stamp, is_idle, &mut self.report) {
-            Arrival::Again => return false,
-            Arrival::Continues { lost } => lost,
-            Arrival::Restarts { lost } => {
-                // A repeat that is taken for a new invoke is reported after the old one's faults.
-                let own = std::mem::take(&mut self.report.findings);
-                self.end_invoke();
-                self.report.findings.extend(own);
-                lost
-            }
-        };
-        if lost > 0 {
+        let arrival = self.sequence.judge(stamp, is_idle, &mut self.report);
+        if matches!(arrival, Arrival::Restarts { .. }) {
+            self.end_invoke();
+        }
+        if let Arrival::Continues { lost: lost @ 1.. } | Arrival::Restarts { lost: lost @ 1.. } =
+            arrival
+        {
             self.losses.add_unknown(self.report.here, lost);
         }
-        true
+        arrival
     }
 
     #[inline]
@@ -185,7 +185,8 @@ impl Checker {
             Body::StateSnapshot(_) => Some(Snapshot::State),
             _ => None,
         };
-        if !self.arrive(Stamp { seq: event.seq, print, snapshot }) {
+        let arrival = self.arrive(Stamp { seq: event.seq, print, snapshot });
+        if arrival == Arrival::Again {
             return;
         }
         self.is_citable = !event.body.is_delta() && !matches!(event.body, Body::StateDelta(_));
@@ -204,11 +205,16 @@ impl Checker {
             self.settle_messages();
         }
         let former_turns = replaces_turns.then(|| self.take_turns());
+        let own_faults = self.report.findings.len();
         match self.reducer.try_fold(event) {
             Ok(_) if snapshot == Some(Snapshot::Messages) => self.follow_snapshot(former_turns),
             Ok(_) if closes_bracket => {}
             Ok(effect) => self.follow(act, effect),
             Err(refusal) => self.refuse(act, *refusal),
+        }
+        // That a late event does not fit where it stands is the fault that its gap showed.
+        if arrival == Arrival::Late {
+            self.report.findings.truncate(own_faults);
         }
     }
 
@@ -236,7 +242,9 @@ impl Checker {
     #[cold]
     fn reject(&mut self, rejection: &Rejection, print: Option<u64>) {
         match rejection.seq() {
-            Some(seq) if !self.arrive(Stamp { seq, print, snapshot: None }) => return,
+            Some(seq) if self.arrive(Stamp { seq, print, snapshot: None }) == Arrival::Again => {
+                return;
+            }
             Some(_) => {}
             None => {
                 self.advance(None);

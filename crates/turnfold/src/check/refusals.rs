@@ -59,6 +59,10 @@ impl Checker {
             _ if is_excused => false,
             BLOCK_UNKNOWN => !self.losses.explain(Part::BlockStart),
             MESSAGE_NOT_OPEN => !is_homeless && !self.losses.explain(Part::MessageStart),
+            // With its start lost, a block's events go to the block that had its id in an earlier invoke.
+            MESSAGE_SHUT if !adds_block(act.kind) && !self.reducer.has_used(&act.id) => {
+                !is_homeless && !self.losses.explain(Part::BlockStart)
+            }
             MESSAGE_SHUT | TURN_CLOSED => !is_homeless,
             METADATA_HOMELESS => !self.messages.lacks_start && self.messages.refused.is_empty(),
             _ => true,

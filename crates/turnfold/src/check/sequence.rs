@@ -15,6 +15,8 @@ pub(super) enum Arrival {
     Continues { lost: u64 },
     /// It is the first that was seen of a new invoke, after this many lost events.
     Restarts { lost: u64 },
+    /// A gap that has been reported skipped it.
+    Late,
     /// It has been seen before, word for word.
     Again,
 }
@@ -82,7 +84,7 @@ impl Sequence {
                 self.prints.clear();
                 (self.resumption, self.skipped) = (None, 0..0);
             }
-            Arrival::Continues { .. } => {}
+            Arrival::Continues { .. } | Arrival::Late => {}
         }
         self.last = stamp.seq;
         let is_highest = self.prints.last().is_none_or(|&(highest, _)| highest < stamp.seq);
@@ -107,12 +109,14 @@ impl Sequence {
         }
         if std::mem::take(&mut self.skipped).contains(&seq) {
             self.resumption = self.last.checked_add(1);
-            return (IN_PLACE, None);
+            return (Arrival::Late, None);
         }
         if seq <= self.last {
             self.resumption = self.last.checked_add(2);
-            let arrival = if is_idle { Arrival::Restarts { lost: seq } } else { IN_PLACE };
-            return (arrival, Some(SEQ_REPEAT));
+            return match is_idle {
+                true => (Arrival::Restarts { lost: seq }, (seq > unnumbered).then_some(SEQ_REPEAT)),
+                false => (IN_PLACE, Some(SEQ_REPEAT)),
+            };
         }
         let lost = (seq - self.last - 1).saturating_sub(unnumbered);
         if lost > 0 {
@@ -138,12 +142,11 @@ impl Sequence {
 }
 
 fn judge_first(stamp: Stamp, unnumbered: u64, report: &mut Report) -> Arrival {
-    let lost = stamp.seq.saturating_sub(unnumbered);
     if stamp.snapshot.is_some() {
-        return Arrival::Restarts { lost: 0 };
+        return Arrival::Restarts { lost: unnumbered };
     }
-    if lost > 0 {
+    if stamp.seq > unnumbered {
         report.add(SEQ_FROM_ZERO, format!("the stream begins at seq {}", stamp.seq)).member("seq");
     }
-    Arrival::Restarts { lost }
+    Arrival::Restarts { lost: stamp.seq }
 }

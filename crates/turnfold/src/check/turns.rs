@@ -183,6 +183,10 @@ impl Checker {
     #[inline]
     pub(super) fn expect_bracket(&mut self, act: &Act<'_>) -> bool {
         let Some(key) = self.turns.just_closed else { return false };
+        // A second terminal is a fault of its own.
+        if matches!(act.detail, Detail::Terminal(_)) && act.turn == Some(key) {
+            return false;
+        }
         if act.kind != Kind::SubagentDone || act.turn != Some(key) {
             self.miss_bracket();
             return false;
