@@ -1,4 +1,4 @@
-//! Lists the goldens and vectors for `include_bytes!`, so that an installed binary carries them.
+//! Lists the spec and the cases for `include_bytes!`, so that an installed binary carries them.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -7,7 +7,7 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (package, out) = (env::var("CARGO_MANIFEST_DIR")?, env::var("OUT_DIR")?);
-    for folder in ["goldens", "vectors"] {
+    for folder in ["goldens", "spec", "streams", "vectors"] {
         println!("cargo::rerun-if-changed={folder}");
         let root = Path::new(&package).join(folder);
         if !root.is_dir() {

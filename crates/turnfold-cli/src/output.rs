@@ -31,6 +31,12 @@ impl Stdout {
         self.end_line(written.map_err(io::Error::from));
     }
 
+    /// Prints text that is safe for a terminal, and a line break.
+    pub fn line(&mut self, text: impl Display) {
+        let written = write!(self.writer, "{text}");
+        self.end_line(written);
+    }
+
     #[inline]
     fn end_line(&mut self, written: io::Result<()>) {
         if let Err(error) = written.and_then(|()| self.writer.write_all(b"\n")) {

@@ -41,6 +41,7 @@ mod implementation;
 mod known;
 mod reference;
 pub mod report;
+pub mod rules;
 mod runner;
 pub mod serve;
 mod shrink;

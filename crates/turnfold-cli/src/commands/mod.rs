@@ -1,6 +1,8 @@
 //! One module for each command.
 
 mod adapter;
+mod check;
+mod explain;
 mod fold;
 mod fuzz;
 mod golden;
@@ -16,6 +18,8 @@ use crate::Verdict;
 pub enum Command {
     Normalize(normalize::Normalize),
     Fold(fold::Fold),
+    Check(check::Check),
+    Explain(explain::Explain),
     Test(test::Test),
     Adapter(adapter::Adapter),
     Fuzz(fuzz::Fuzz),
@@ -28,6 +32,8 @@ impl Command {
         match self {
             Self::Normalize(command) => command.run(),
             Self::Fold(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Explain(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Adapter(command) => command.run(),
             Self::Fuzz(command) => command.run(),

@@ -17,7 +17,7 @@ pub use vector::{Loss, Vector, VectorOutcome};
 use crate::adapter::{Hello, Level, Role};
 use crate::{Error, files};
 
-type Embedded = &'static [(&'static str, &'static [u8])];
+pub(crate) type Embedded = &'static [(&'static str, &'static [u8])];
 
 static GOLDENS: Embedded = include!(concat!(env!("OUT_DIR"), "/goldens.rs"));
 static VECTORS: Embedded = include!(concat!(env!("OUT_DIR"), "/vectors.rs"));
