@@ -20,6 +20,7 @@
 mod act;
 mod blocks;
 mod finding;
+mod lifecycle;
 mod losses;
 mod members;
 mod messages;
@@ -39,6 +40,7 @@ use self::act::Act;
 use self::blocks::Blocks;
 use self::finding::Report;
 pub use self::finding::{Earlier, Finding, Place};
+use self::lifecycle::Lifecycle;
 use self::losses::{Losses, Part};
 use self::messages::Messages;
 use self::rules::DEFINED_TYPES;
@@ -93,6 +95,7 @@ pub struct Checker {
     messages: Messages,
     blocks: Blocks,
     side: Side,
+    lifecycle: Lifecycle,
     /// The latest input that was not JSON.
     last_unreadable: Option<usize>,
     is_citable: bool,
@@ -191,13 +194,16 @@ impl Checker {
         }
         self.is_citable = !event.body.is_delta() && !matches!(event.body, Body::StateDelta(_));
         let act = Act::of(&event, &mut self.reducer);
-        let closes_bracket = self.expect_bracket(&act);
+        let closes_bracket = !lifecycle::is_marker(&event.body) && self.expect_bracket(&act);
         if had_proto_key {
             self.report
                 .add(PROTO_KEY, "a member is named `__proto__`, and a reducer leaves it out");
         }
         members::check(&event, &mut self.report);
         self.vocabulary.check(&event.body, &mut self.report);
+        if let Body::Ext(ext) = &event.body {
+            self.check_lifecycle(ext, event.turn_id.as_deref());
+        }
 
         let replaces_turns =
             matches!(&event.body, Body::MessagesSnapshot(it) if it.turns.is_some());
@@ -283,6 +289,7 @@ impl Checker {
         self.miss_bracket();
         self.settle_messages();
         self.settle_turns();
+        self.settle_lifecycle();
         self.report.findings.sort_by_key(|finding| finding.place.index);
         self.reducer.begin_invoke();
         (self.losses, self.blocks, self.side.steps) = Default::default();

@@ -128,6 +128,8 @@ fn member_at_fault(act: &Act<'_>, rule: Rule) -> &'static str {
         STATE_PATCH | MEMORY_PATCH | VALUE_LIMIT => "patch",
         ARTIFACT_UNKNOWN => "artifactId",
         METADATA_HOMELESS => "messageId",
+        GENERATION_ORDER => "generationId",
+        DECLARATION_LIVE | INVALID_EVENT => "type",
         MESSAGE_ID_REUSED | BLOCK_ID_REUSED | BLOCK_UNKNOWN | RESULT_AFTER_FINAL => act.id_member(),
         MESSAGE_SHUT | OWNER_UNRESOLVED => "type",
         _ => "turnId",

@@ -40,4 +40,12 @@ crate::rules! {
     USAGE_CACHE = "usage-cache", Must;
     USAGE_REASONING = "usage-reasoning", Should;
     USAGE_TOTAL_RAW = "usage-total-raw", Must;
+    COMMAND_ORDER = "command-order", Must;
+    COMMAND_TURN = "command-turn", Must;
+    TASK_REPORT = "task-report", Must;
+    OUTCOME_CLASS = "outcome-class", Must;
+    OUTCOME_PHASE = "outcome-phase", Should;
+    OUTCOME_BEFORE_TERMINAL = "outcome-before-terminal", Must;
+    OUTCOME_AGREES = "outcome-agrees", Must;
+    CATCH_UP_COUNT = "catch-up-count", Must;
 }

@@ -163,6 +163,7 @@ impl Checker {
     fn close_turn(&mut self, key: TurnKey, terminal: Terminal) {
         self.require_opener(key);
         self.check_terminal_metadata(key);
+        self.check_outcome_of(key, terminal.ending);
         let (id, turn) = (self.reducer.turn_id(key), self.turns.at(key));
         let is_refresh = turn.closed.replace((self.report.here, terminal.ending)).is_some();
         turn.is_refreshing = false;
