@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 
 use anyhow::Context;
 use serde::Serialize;
+use turnfold::Notice;
 
 /// Standard output, buffered. A failed write is kept until [`flush`](Self::flush), so that a
 /// callback can print.
@@ -23,6 +24,12 @@ impl Stdout {
     pub fn json_line(&mut self, value: &impl Serialize) {
         let written = serde_json::to_writer(&mut self.writer, value);
         self.end_line(written.map_err(io::Error::from));
+    }
+
+    /// Prints a line of text as it is.
+    pub fn line(&mut self, text: &str) {
+        let written = self.writer.write_all(text.as_bytes());
+        self.end_line(written);
     }
 
     /// Prints a value as indented JSON.
@@ -59,6 +66,18 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 pub fn diagnose(severity: &str, message: impl Display) {
     // With standard error gone there is nobody to tell.
     let _ = writeln!(io::stderr(), "{severity}: {}", inert(&message.to_string()));
+}
+
+/// Says why a fold is parked, and what it dropped.
+pub fn diagnose_losses(parked: Option<&Notice>, dropped: &[Notice]) {
+    parked.inspect(|cause| diagnose("parked", cause));
+    match dropped {
+        [] => {}
+        [only] => diagnose("dropped", only),
+        [first, rest @ ..] => {
+            diagnose("dropped", format_args!("{first} (and {} more)", rest.len()))
+        }
+    }
 }
 
 /// `text` with its control characters spelled out, so that it cannot drive a terminal.

@@ -14,11 +14,7 @@ fn fold(mut reducer: Reducer, events: &[Value]) -> Report {
 }
 
 fn continued(stored: Report) -> Reducer {
-    let stored = serde_json::to_value(stored).unwrap();
-    let session = serde_json::from_value(stored["session"].clone()).unwrap();
-    let unsettled = serde_json::from_value(stored["unsettled"].clone()).unwrap();
-    Reducer::resume(serde_json::from_value(stored["result"].clone()).unwrap())
-        .with_session(session, unsettled)
+    Reducer::from_stored(&serde_json::to_string(&stored).unwrap()).unwrap()
 }
 
 #[test]

@@ -6,7 +6,7 @@ use turnfold::Reducer;
 
 use crate::Verdict;
 use crate::input::{Input, Native};
-use crate::output::{Stdout, diagnose};
+use crate::output::{Stdout, diagnose_losses};
 
 /// Fold events, or a native stream, into messages and turns
 #[derive(clap::Args)]
@@ -42,12 +42,7 @@ impl Fold {
             out.json_line(&report)
         }
         out.flush()?;
-        report.resync.iter().for_each(|cause| diagnose("parked", cause));
-        if let [first, rest @ ..] = &*report.dropped {
-            let more =
-                if rest.is_empty() { String::new() } else { format!(" (and {} more)", rest.len()) };
-            diagnose("dropped", format_args!("{first}{more}"));
-        }
+        diagnose_losses(report.resync.as_ref(), &report.dropped);
         read.map(|()| Verdict::good_if(report.is_complete()))
     }
 
@@ -66,8 +61,8 @@ fn resume(path: &Path) -> Result<Reducer> {
     let mut base = None;
     Input::file(path).read_values(|frame| {
         ensure!(base.is_none(), "`--base` takes one fold, and this is a second");
-        base = Some(turnfold::Fold::from_stored(frame.text())?);
+        base = Some(Reducer::from_stored(frame.text())?);
         Ok(())
     })?;
-    base.map(Reducer::resume).with_context(|| format!("{} has no fold", path.display()))
+    base.with_context(|| format!("{} has no fold", path.display()))
 }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod adapter;
+mod catch_up;
 mod check;
 mod explain;
 mod fold;
@@ -20,6 +21,7 @@ pub enum Command {
     Fold(fold::Fold),
     Check(check::Check),
     Explain(explain::Explain),
+    CatchUp(catch_up::CatchUp),
     Test(test::Test),
     Adapter(adapter::Adapter),
     Fuzz(fuzz::Fuzz),
@@ -34,6 +36,7 @@ impl Command {
             Self::Fold(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::CatchUp(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Adapter(command) => command.run(),
             Self::Fuzz(command) => command.run(),

@@ -149,6 +149,12 @@ impl Reducer {
         self.require_unshut(at.slot).map(|_| at)
     }
 
+    /// Whether the text block, reasoning block or call with this id can still take events.
+    pub fn is_streaming(&self, id: &str) -> bool {
+        let lanes = [Lane::Text, Lane::Reasoning, Lane::Call];
+        lanes.into_iter().any(|lane| self.open_position(lane, id).is_ok())
+    }
+
     /// Applies `change` to a block that can still change.
     fn change_block(&mut self, lane: Lane, id: &str, change: impl FnOnce(&mut Block)) -> Folded {
         let at = self.open_position(lane, id)?;

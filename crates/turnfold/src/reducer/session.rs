@@ -10,11 +10,11 @@ use super::rules::INVALID_EVENT;
 use super::step::{Effect, Folded, Response};
 use super::turns::TurnKey;
 use super::{Owner, Reducer};
-use crate::Rejection;
 use crate::lifecycle::{
     Command, LifecycleEvent, OpenAsk, Session, SessionState, TaskStatus, TypedOutcome, Unsettled,
 };
-use crate::wire::{Ask, Ext, FinishReason, Outcome, True, TurnRecord};
+use crate::wire::{Ask, Ext, FinishReason, Fold, Outcome, True, TurnRecord};
+use crate::{Rejection, json};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Liveness {
@@ -87,6 +87,27 @@ impl Reducer {
             outcomes: (!waiting.is_empty()).then(|| waiting.clone()),
         };
         (unsettled != Unsettled::default()).then_some(unsettled)
+    }
+
+    /// A reducer that goes on from a stored fold's JSON text: a bare result, or a
+    /// [`Report`](super::Report), whose session goes on too.
+    ///
+    /// # Errors
+    ///
+    /// If the text is neither.
+    pub fn from_stored(text: &str) -> Result<Self, json::Error> {
+        #[derive(serde::Deserialize)]
+        struct Beside {
+            session: Option<Session>,
+            unsettled: Option<Unsettled>,
+        }
+        let reducer = Self::resume(Fold::from_stored(text)?);
+        Ok(match json::parse(text, json::MAX_STORED_DEPTH)? {
+            Beside { session: Some(session), unsettled } => {
+                reducer.with_session(session, unsettled)
+            }
+            _ => reducer,
+        })
     }
 
     /// Goes on from the session that was stored with the fold given to [`resume`](Self::resume).

@@ -238,7 +238,7 @@ impl Log {
                     write_of(records.get(&(*scope, key.as_str()))?, *as_patch)
                 }
             };
-            Some(line_of(&Event { seq: numbering.take(), ..event }))
+            Some(line_of(&Event { seq: numbering.insert(), ..event }))
         };
         self.entries.iter().filter_map(line).collect()
     }

@@ -59,9 +59,11 @@ impl CatchUp {
         &self.reducer
     }
 
-    /// Folds and logs one event.
-    pub fn push(&mut self, event: &Event<'_>) {
-        self.fold(Ok(event.clone()), &line_of(event));
+    /// Folds and logs one event, and returns its JSON text for the subscribers already attached.
+    pub fn push(&mut self, event: &Event<'_>) -> String {
+        let line = line_of(event);
+        self.fold(Ok(event.clone()), &line);
+        line
     }
 
     /// Folds and logs one event, given as JSON text.
@@ -108,13 +110,13 @@ impl CatchUp {
 
         let stale = self.reducer.is_stale().then_some(true);
         let marker = CaughtUp { stale, ..CaughtUp::new(lines.len() as u64) };
-        lines.push(line_of(&Event::new(numbering.take(), marker)));
+        lines.push(line_of(&Event::new(numbering.insert(), marker)));
 
         if self.reducer.lacks_only_state() {
             lines.push(numbering.replay(&self.parked_by));
         } else if self.reducer.needs_resync().is_some() {
-            numbering.take();
-            lines.push(line_of(&Event::new(numbering.take(), Ext::new(GAP, Map::new()))));
+            numbering.insert();
+            lines.push(line_of(&Event::new(numbering.insert(), Ext::new(GAP, Map::new()))));
         }
         (lines, numbering)
     }

@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 use crate::json::{self, MAX_DEPTH, Map, Str};
 use crate::wire::Seq;
 
-/// One subscriber's count of events, which differs from the stream's by what was compacted.
-#[derive(Clone, Debug)]
+/// Numbers a stream anew: for a subscriber whose past was compacted, or for a host that puts
+/// events of its own between a producer's.
+#[derive(Clone, Debug, Default)]
 pub struct Numbering {
     next: u64,
     /// The `seq` that the stream gave its latest event.
@@ -25,26 +26,30 @@ impl Numbering {
     /// The stream's next event as this subscriber must receive it, on one line. A restart stays a
     /// restart and a break in the sequence stays a break. A text that is no event keeps its words.
     pub fn renumber(&mut self, text: &str) -> String {
-        with_seq(text, |given| {
-            match self.last_given.replace(given) {
-                _ if given == 0 => self.restart(),
-                Some(last) if last != given - 1 => self.next += 1,
-                _ => {}
-            }
-            self.take()
-        })
+        with_seq(text, |given| self.follow(given))
+    }
+
+    /// The new number of the stream's next event, which came with the `seq` `given`.
+    pub fn follow(&mut self, given: u64) -> u64 {
+        match self.last_given.replace(given) {
+            _ if given == 0 => self.restart(),
+            Some(last) if last != given - 1 => self.next += 1,
+            _ => {}
+        }
+        self.insert()
     }
 
     /// A logged event with the next number, whichever it had.
     pub(super) fn replay(&mut self, text: &str) -> String {
-        with_seq(text, |_| self.take())
+        with_seq(text, |_| self.insert())
     }
 
     pub(super) fn restart(&mut self) {
         self.next = 0;
     }
 
-    pub(super) fn take(&mut self) -> u64 {
+    /// The number of an event that is put in, and that the stream did not have.
+    pub fn insert(&mut self) -> u64 {
         self.next += 1;
         self.next - 1
     }

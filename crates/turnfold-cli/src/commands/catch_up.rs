@@ -1,0 +1,55 @@
+use anyhow::{Context, Result, ensure};
+use turnfold::lifecycle::{self, Numbering};
+
+use crate::Verdict;
+use crate::input::Input;
+use crate::output::{Stdout, diagnose, diagnose_losses};
+
+/// Print what a subscriber who attaches late receives: a compacted past, a marker, then the rest
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  turnfold catch-up --at 500 events.jsonl | turnfold fold")]
+pub struct CatchUp {
+    /// Attach after this many events [default: all of them]
+    #[arg(long, value_name = "N")]
+    at: Option<u64>,
+    #[command(flatten)]
+    input: Input,
+}
+
+impl CatchUp {
+    pub fn run(self) -> Result<Verdict> {
+        let (mut host, mut out) = (lifecycle::CatchUp::new(), Stdout::lock());
+        let (mut count, mut numbering) = (0, None);
+        let read = self.input.read_values(|frame| {
+            if self.at == Some(count) {
+                numbering = Some(attach(&host, &mut out));
+            }
+            count += 1;
+            host.push_json(frame.text()).context("not JSON")?;
+            if let Some(numbering) = &mut numbering {
+                out.line(&numbering.renumber(frame.text()));
+            }
+            Ok(())
+        });
+        ensure!(count > 0 || read.is_err(), "{} has no events", self.input.name());
+        if numbering.is_none() && count > 0 {
+            attach(&host, &mut out);
+        }
+        out.flush().and(read)?;
+        if let Some(at) = self.at.filter(|at| *at > count) {
+            diagnose(
+                "warning",
+                format_args!("there are {count} events, not {at}: all are replayed"),
+            );
+        }
+        let (parked, dropped) = (host.reducer().needs_resync(), host.reducer().dropped());
+        diagnose_losses(parked, &dropped);
+        Ok(Verdict::good_if(parked.is_none() && dropped.is_empty()))
+    }
+}
+
+fn attach(host: &lifecycle::CatchUp, out: &mut Stdout) -> Numbering {
+    let (replay, numbering) = host.attach();
+    replay.iter().for_each(|line| out.line(line));
+    numbering
+}
