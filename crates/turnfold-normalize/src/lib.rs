@@ -14,6 +14,8 @@ pub mod deviation;
 mod failure;
 mod formats;
 pub mod framing;
+#[cfg(feature = "async")]
+pub mod live;
 mod normalizer;
 mod sink;
 
