@@ -1,6 +1,7 @@
 //! Errors as providers, gateways and hosts report them.
 
 use turnfold::json::Value;
+use turnfold::wire::ErrorReport;
 
 /// Why a turn failed, in the words of whoever said so.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +14,13 @@ pub struct Failure {
     pub status: Option<u16>,
     /// Whether the source said that trying again may help.
     pub retriable: Option<bool>,
+}
+
+impl From<Failure> for ErrorReport {
+    /// The event for a failure that does not end its turn.
+    fn from(Failure { message, code, retriable, .. }: Failure) -> Self {
+        Self { message, code, retriable }
+    }
 }
 
 impl Failure {

@@ -16,8 +16,13 @@ mod formats;
 pub mod framing;
 #[cfg(feature = "async")]
 pub mod live;
+mod loose;
+mod mcp;
+mod media;
 mod normalizer;
+mod secrets;
 mod sink;
+mod usage;
 
 pub use self::assembler::{Assembler, Call, Emitter, End, Ending, Ids, Msg, Speaker, Stream, Turn};
 pub use self::decoder::Decoder;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use turnfold::Event;
 use turnfold::json::Map;
-use turnfold::lifecycle::TypedOutcome;
+use turnfold::lifecycle::{AskState, AskUpdate, TypedOutcome};
 use turnfold::wire::{
     Ask, ErrorReport, Ext, FinishReason, Outcome, PausedOutcome, STREAM_TRUNCATED, SubagentDone,
     SubagentStart, SuccessOutcome, Trigger, TurnAbort, TurnDone, TurnError, TurnStart, Usage,
@@ -140,6 +140,12 @@ impl Emitter<'_> {
     /// Notes that an ask was answered or withdrawn.
     pub fn settle_ask(&mut self, turn: Turn, ask_id: &str) {
         self.state.turns[turn.0].asks.retain(|ask| ask.ask_id != ask_id);
+    }
+
+    /// Settles an ask, and tells the session view what became of it.
+    pub fn resolve_ask(&mut self, turn: Turn, ask_id: &str, state: AskState) {
+        self.settle_ask(turn, ask_id);
+        self.emit(turn, AskUpdate::new(ask_id, state));
     }
 
     /// The ending that pauses the turn on its pending asks, if it has any.

@@ -1,0 +1,16 @@
+//! Values that a provider sends and that no event may hold.
+
+use turnfold::json::Value;
+
+/// Removes a provider's credit token at any depth. Only for what the provider wrote: the same key
+/// from a user, a model or a tool is content.
+pub(crate) fn remove_credit_tokens(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(remove_credit_tokens),
+        Value::Object(members) => {
+            members.retain(|key, _| key != "fallback_credit_token" && key != "fallbackCreditToken");
+            members.values_mut().for_each(remove_credit_tokens);
+        }
+        _ => {}
+    }
+}

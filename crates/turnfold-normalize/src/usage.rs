@@ -1,0 +1,30 @@
+//! Sums of usage.
+
+use turnfold::json::Number;
+use turnfold::wire::Usage;
+
+/// Adds one model call's counters to a total. A counter that no call reported stays absent.
+pub(crate) fn add_usage(total: &mut Option<Box<Usage>>, call: &Usage) {
+    let total = total.get_or_insert_with(|| Box::new(Usage::new()));
+    for (counter, more) in [
+        (&mut total.input_tokens, &call.input_tokens),
+        (&mut total.output_tokens, &call.output_tokens),
+        (&mut total.cache_read_tokens, &call.cache_read_tokens),
+        (&mut total.cache_write_tokens, &call.cache_write_tokens),
+        (&mut total.reasoning_tokens, &call.reasoning_tokens),
+        (&mut total.tool_use_input_tokens, &call.tool_use_input_tokens),
+        (&mut total.total_tokens, &call.total_tokens),
+        (&mut total.cost_usd, &call.cost_usd),
+    ] {
+        *counter = sum(counter.take(), more.clone());
+    }
+}
+
+/// The sum of whichever are present. Whole numbers saturate.
+pub(crate) fn sum(a: Option<Number>, b: Option<Number>) -> Option<Number> {
+    let (Some(x), Some(y)) = (&a, &b) else { return a.or(b) };
+    match (x.as_u64(), y.as_u64()) {
+        (Some(x), Some(y)) => Some(x.saturating_add(y).into()),
+        _ => Number::from_f64(x.as_f64()? + y.as_f64()?),
+    }
+}
