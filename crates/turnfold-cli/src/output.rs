@@ -26,12 +26,6 @@ impl Stdout {
         self.end_line(written.map_err(io::Error::from));
     }
 
-    /// Prints a line of text as it is.
-    pub fn line(&mut self, text: &str) {
-        let written = self.writer.write_all(text.as_bytes());
-        self.end_line(written);
-    }
-
     /// Prints a value as indented JSON.
     pub fn json_pretty(&mut self, value: &impl Serialize) {
         let written = serde_json::to_writer_pretty(&mut self.writer, value);

@@ -27,7 +27,7 @@ impl CatchUp {
             count += 1;
             host.push_json(frame.text()).context("not JSON")?;
             if let Some(numbering) = &mut numbering {
-                out.line(&numbering.renumber(frame.text()));
+                out.line(numbering.renumber(frame.text()));
             }
             Ok(())
         });
