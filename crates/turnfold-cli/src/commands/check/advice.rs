@@ -47,3 +47,20 @@ fn as_clause(sentence: &str) -> String {
     let mut letters = sentence.trim_end_matches('.').chars();
     letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use turnfold::reducer::rules::{ALL, METADATA_HOMELESS, RECORD_DISCARDED, UNKNOWN_EVENT};
+
+    use super::*;
+
+    #[test]
+    fn a_producer_is_never_told_what_a_reducer_does() {
+        // The checker reports these three under a producer rule.
+        let renamed = [METADATA_HOMELESS, RECORD_DISCARDED, UNKNOWN_EVENT];
+        for rule in ALL.iter().filter(|rule| !renamed.contains(rule)) {
+            let stated = as_clause(&rules::find(rule.id).unwrap().plain_sentence());
+            assert_ne!(advice(*rule).unwrap(), stated);
+        }
+    }
+}
