@@ -117,6 +117,11 @@ impl<'a> Emitter<'a> {
         &self.state.ids.invoke_id
     }
 
+    /// A new id that no two invokes share, for something that the assembler does not track.
+    pub fn mint_id(&mut self, prefix: &str) -> String {
+        self.state.mint(prefix)
+    }
+
     /// The thread's id.
     pub fn thread_id(&self) -> &str {
         &self.state.ids.thread_id

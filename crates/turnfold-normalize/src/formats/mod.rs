@@ -5,6 +5,7 @@ mod claude_agent;
 mod codex;
 mod gemini;
 mod google_adk;
+mod members;
 mod ollama;
 mod openai_agents;
 mod openai_chat;
@@ -12,6 +13,7 @@ mod openai_responses;
 mod opencode;
 mod tinyagents;
 mod vercel_ai;
+mod whole_calls;
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,19 +1,220 @@
-//! Google's `generateContent` API.
+//! Google's `generateContent` API. The ADK wraps its parts, so the modules are shared with it.
 
-use turnfold::json::{self, Value};
+mod arguments;
+mod candidate;
+pub(super) mod finish;
+mod grounding;
+pub(super) mod native;
+pub(super) mod other_parts;
+pub(super) mod reply;
+pub(super) mod usage;
 
-use crate::{Decoder, Emitter, Frame};
+use std::collections::BTreeMap;
 
-/// Not mapped yet: it claims no frame, so every input is refused.
+use serde::Deserialize;
+use turnfold::json::{self, Map, Str, Value};
+use turnfold::wire::FinishReason;
+
+use self::candidate::{Candidate, CandidateDelta};
+use self::native::respell;
+use self::usage::{Counts, Tally};
+use super::members::{Rest, is_blank, single, take, text_of};
+use crate::deviation::{NATIVE_END_MISSING, NATIVE_USAGE};
+use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Speaker, Turn};
+
+pub(super) const VENDOR: &str = "google";
+const SIGNATURE: &str = "thoughtSignature";
+
+/// The `providerMetadata` that holds these members, if there are any.
+fn for_replay(members: Map) -> Option<Box<Map>> {
+    (!members.is_empty()).then(|| Box::new(single(VENDOR, members)))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    #[serde(borrow)]
+    candidates: Option<Vec<CandidateDelta<'a>>>,
+    #[serde(alias = "usage_metadata")]
+    usage_metadata: Option<Counts>,
+    #[serde(alias = "prompt_feedback")]
+    prompt_feedback: Option<Box<Map>>,
+    #[serde(borrow, alias = "model_version")]
+    model_version: Option<Str<'a>>,
+    #[serde(borrow, alias = "response_id")]
+    response_id: Option<Str<'a>>,
+    #[serde(borrow, alias = "create_time")]
+    create_time: Option<Str<'a>>,
+    #[serde(flatten)]
+    rest: Rest,
+}
+
 #[derive(Default)]
-pub(crate) struct Gemini {}
+pub(crate) struct Gemini {
+    turn: Option<Turn>,
+    candidates: BTreeMap<u64, Candidate>,
+    counts: Counts,
+    is_prompt_blocked: bool,
+    /// What describes the whole response, and goes on its first candidate's message.
+    metadata: Map,
+}
 
 impl Decoder for Gemini {
-    fn claims(&self, _frame: &Value) -> bool {
-        false
+    fn claims(&self, frame: &Value) -> bool {
+        let has = |keys: &[&str]| keys.iter().any(|key| !frame[key].is_null());
+        let is_adk_event = has(&["author", "invocationId", "invocation_id"]);
+        has(&["candidates", "promptFeedback", "prompt_feedback", "usageMetadata"]) && !is_adk_event
     }
 
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        out.carry_unknown(None, frame.event, frame)
+        let response: Response<'_> = frame.parse()?;
+        let Response { candidates, usage_metadata: counts, prompt_feedback, rest, .. } = response;
+        if candidates.is_none() && counts.is_none() && prompt_feedback.is_none() {
+            return self.other_frame(frame, out);
+        }
+        let turn = *self.turn.get_or_insert_with(|| {
+            let names =
+                [("responseId", response.response_id), ("createTime", response.create_time)];
+            let given = names.into_iter().filter_map(|(key, it)| Some((key.into(), (*it?).into())));
+            self.metadata.extend(given);
+            out.open_turn(None)
+        });
+        let (deltas, model) = (candidates.unwrap_or_default(), response.model_version.as_deref());
+        let mut may_be_last = deltas.is_empty();
+        for (place, delta) in (0..).zip(deltas) {
+            may_be_last |= delta.finish_reason.as_deref().is_some_and(finish::is_given);
+            self.candidate(turn, delta.index.unwrap_or(place), model, out).add(delta, out);
+        }
+        if let Some(counts) = counts {
+            self.counts.update(counts);
+            if may_be_last {
+                self.add_usage_details(usage::details(frame)?);
+            }
+        }
+        if let Some(feedback) = prompt_feedback {
+            self.prompt_feedback(turn, respell(*feedback), model, out);
+        }
+        if !rest.is_empty() {
+            let mut rest = rest.into_map();
+            let error = take(&mut rest, "error");
+            // The SDKs add the HTTP headers to each response that they yield.
+            self.metadata
+                .extend(respell(rest).into_iter().filter(|(it, _)| it != "sdkHttpResponse"));
+            if !is_blank(&error) {
+                self.fail(&error, out);
+            }
+        }
+        Ok(())
+    }
+
+    fn done(&mut self, out: &mut Emitter<'_>) {
+        let ending = self.end_content(false, out).unwrap_or_else(|| {
+            out.forgive(NATIVE_END_MISSING, "the stream ends without a finish reason");
+            Ending::success(FinishReason::Unknown)
+        });
+        self.close(ending, out);
+    }
+
+    fn finish(&mut self, end: &End, out: &mut Emitter<'_>) {
+        if self.turn.is_some() {
+            let ending = self.end_content(matches!(end, End::Cut | End::Threw(_)), out);
+            match (ending, end) {
+                (_, End::Threw(_)) => {}
+                (ending, _) => self.close(ending.unwrap_or_else(Ending::truncated), out),
+            }
+        }
+    }
+}
+
+impl Gemini {
+    #[inline]
+    fn candidate(
+        &mut self,
+        turn: Turn,
+        index: u64,
+        model: Option<&str>,
+        out: &mut Emitter<'_>,
+    ) -> &mut Candidate {
+        self.candidates.entry(index).or_insert_with(|| {
+            let speaker = Speaker { candidate: index, ..Speaker::assistant(model.map(Into::into)) };
+            Candidate::new(out.open_message(turn, speaker))
+        })
+    }
+
+    fn add_usage_details(&mut self, details: Map) {
+        if !details.is_empty() {
+            let known = self.metadata.entry("usageDetails").or_insert_with(|| Map::new().into());
+            known.as_object_mut().into_iter().for_each(|known| known.extend(details.clone()));
+        }
+    }
+
+    fn prompt_feedback(
+        &mut self,
+        turn: Turn,
+        mut feedback: Map,
+        model: Option<&str>,
+        out: &mut Emitter<'_>,
+    ) {
+        let reason = text_of(&take(&mut feedback, "blockReason")).filter(|it| finish::is_given(it));
+        if let Some(reason) = reason {
+            let blocked = finish::prompt_blocked(&reason, &take(&mut feedback, "safetyRatings"));
+            if !std::mem::replace(&mut self.is_prompt_blocked, true) {
+                out.emit(turn, blocked);
+            }
+        }
+        if !feedback.is_empty() {
+            self.candidate(turn, 0, model, out);
+            self.metadata.insert("promptFeedback".into(), feedback.into());
+        }
+    }
+
+    #[cold]
+    fn other_frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
+        let value: Value = frame.parse()?;
+        if Failure::in_frame(&value).is_some() || frame.event == "error" {
+            self.fail(&value, out);
+            return Ok(());
+        }
+        out.carry_unknown(self.turn, value["type"].as_str().unwrap_or("response"), frame)
+    }
+
+    fn fail(&mut self, error: &Value, out: &mut Emitter<'_>) {
+        self.end_content(true, out);
+        // These say which quota ran out and when to try again.
+        if let Some(details) = error.get("error").unwrap_or(error).get("details") {
+            out.carry(self.turn, "error", single("details", details.clone()).into());
+        }
+        self.close(Failure::from_error(error).into(), out);
+    }
+
+    /// Gives all that was gathered, and returns how the turn ends if the body is whole.
+    fn end_content(&mut self, is_cut: bool, out: &mut Emitter<'_>) -> Option<Ending> {
+        let (turn, mut tally) = (self.turn?, Tally::default());
+        tally.add(self.counts);
+        if !tally.adds_up() {
+            out.forgive(NATIVE_USAGE, "the token counts do not add up to their total");
+        }
+        *out.usage_mut(turn) = tally.usage();
+        let mut candidates = std::mem::take(&mut self.candidates).into_values().collect::<Vec<_>>();
+        let is_whole = candidates.iter().all(Candidate::is_finished);
+        if let Some(first) = candidates.first_mut() {
+            let mut shared = std::mem::take(&mut self.metadata).into();
+            json::remove_proto_keys(&mut shared);
+            first.metadata.extend(shared.as_object_mut().map(std::mem::take).unwrap_or_default());
+        }
+        let mut done = None;
+        for (place, candidate) in candidates.into_iter().enumerate() {
+            done = done.or(candidate.end(place == 0 && is_whole, is_cut, out));
+        }
+        match self.is_prompt_blocked {
+            true => Some(Ending::success(FinishReason::SafetyBlocked)),
+            false => done.filter(|_| is_whole).map(Ending::from),
+        }
+    }
+
+    fn close(&mut self, ending: Ending, out: &mut Emitter<'_>) {
+        let turn = self.turn.unwrap_or_else(|| out.open_turn(None));
+        out.close(turn, ending);
+        out.stop_reading();
     }
 }

@@ -1,0 +1,113 @@
+//! One of a response's alternative answers.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use turnfold::json::{self, Map, Str, Value};
+use turnfold::wire::TurnDone;
+
+use super::finish;
+use super::native::{Content, respell};
+use super::reply::Reply;
+use crate::deviation::{NATIVE_ORDER, NATIVE_REPEAT, NATIVE_UNKNOWN};
+use crate::formats::members::{Rest, count};
+use crate::framing::MAX_FRAME_DEPTH;
+use crate::{Emitter, Msg};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CandidateDelta<'a> {
+    #[serde(default, deserialize_with = "count")]
+    pub index: Option<u64>,
+    #[serde(borrow)]
+    content: Option<Content<'a>>,
+    #[serde(borrow, alias = "finish_reason")]
+    pub finish_reason: Option<Str<'a>>,
+    /// Some models repeat these in every frame, and only the last are read.
+    #[serde(borrow, alias = "safety_ratings")]
+    safety_ratings: Option<&'a RawValue>,
+    #[serde(flatten)]
+    rest: Rest,
+}
+
+pub struct Candidate {
+    reply: Reply,
+    finish_reason: Option<String>,
+    has_content_since_finish: bool,
+    safety_ratings: String,
+    logprobs: Vec<Value>,
+    pub metadata: Map,
+}
+
+impl Candidate {
+    pub fn new(message: Msg) -> Self {
+        Self {
+            reply: Reply::new(message),
+            finish_reason: None,
+            has_content_since_finish: false,
+            safety_ratings: String::new(),
+            logprobs: Vec::new(),
+            metadata: Map::new(),
+        }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.finish_reason.is_some()
+    }
+
+    #[inline]
+    pub fn add(&mut self, delta: CandidateDelta<'_>, out: &mut Emitter<'_>) {
+        for part in delta.content.and_then(|content| content.parts).unwrap_or_default() {
+            if self.is_finished() && !self.has_content_since_finish && !part.is_blank() {
+                out.forgive(NATIVE_ORDER, "content follows the finish reason");
+                self.has_content_since_finish = true;
+            }
+            self.reply.part(part, out);
+        }
+        if let Some(ratings) = delta.safety_ratings {
+            ratings.get().clone_into(&mut self.safety_ratings);
+        }
+        if !delta.rest.is_empty() {
+            let mut rest = respell(delta.rest.into_map());
+            self.reply.take_sources(&mut rest, out);
+            self.logprobs.extend(rest.shift_remove("logprobsResult"));
+            self.metadata.extend(rest);
+        }
+        if let Some(reason) = delta.finish_reason.filter(|reason| finish::is_given(reason)) {
+            self.finish_with(reason.into(), out);
+        }
+    }
+
+    fn finish_with(&mut self, reason: String, out: &mut Emitter<'_>) {
+        if finish::meaning(&reason).is_none() {
+            out.forgive(NATIVE_UNKNOWN, format!("the finish reason {reason:?} is unknown"));
+        }
+        let is_repeat = self.is_finished() && !std::mem::take(&mut self.has_content_since_finish);
+        if is_repeat {
+            out.forgive(NATIVE_REPEAT, format!("the finish reason {reason:?} follows another"));
+        }
+        if !is_repeat || reason != "STOP" {
+            self.finish_reason = Some(reason);
+        }
+    }
+
+    /// Gives what was gathered for the message, and returns the terminal that it warrants.
+    /// Only one candidate `decides` the turn, so the others keep their finish as metadata.
+    pub fn end(mut self, decides: bool, is_cut: bool, out: &mut Emitter<'_>) -> Option<TurnDone> {
+        self.reply.end_model_call(!is_cut && self.finish_reason.as_deref() == Some("STOP"), out);
+        let ratings = json::parse(&self.safety_ratings, MAX_FRAME_DEPTH).unwrap_or_default();
+        let mut ratings = super::native::respell_value(ratings);
+        json::remove_proto_keys(&mut ratings);
+        let reason = self.finish_reason.as_deref();
+        let done = reason.map(|it| finish::turn_done(it, self.reply.has_calls(), &ratings));
+        if !decides || done.is_none() {
+            let own = [("finishReason", reason.into()), ("safetyRatings", ratings)];
+            let own = own.into_iter().filter(|(_, value)| !Value::is_null(value));
+            self.metadata.extend(own.map(|(key, value)| (key.to_owned(), value)));
+        }
+        if !self.logprobs.is_empty() {
+            self.metadata.insert("logprobsResult".into(), self.logprobs.into());
+        }
+        out.metadata(self.reply.message, self.metadata);
+        done
+    }
+}

@@ -1,0 +1,157 @@
+//! Parts that are neither text nor a call for the client: media, and tools that Gemini runs itself.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+use turnfold::json::{Map, Value};
+use turnfold::wire::{
+    AudioBlock, Base64Media, Block, CodeOutcome, CodeResultBlock, DataBlock, FileBlock, ImageBlock,
+    Media, ProviderRawBlock, ToolDone, ToolOutcome, ToolStart, UrlMedia,
+};
+
+use super::{SIGNATURE, VENDOR, for_replay};
+use crate::deviation::NATIVE_ORDER;
+use crate::formats::members::{single, take, text_of};
+use crate::{Emitter, Msg};
+
+const CODE_EXECUTION: &str = "code_execution";
+
+#[derive(Default)]
+pub struct OtherParts {
+    /// By tool, the ids made for calls that came without one. Results follow in their order.
+    awaiting_result: HashMap<String, VecDeque<String>>,
+}
+
+impl OtherParts {
+    pub fn add(
+        &mut self,
+        message: Msg,
+        mut part: Map,
+        is_thought: bool,
+        mut signature: Option<String>,
+        out: &mut Emitter<'_>,
+    ) {
+        if let Some(mut code) = take_object(&mut part, "executableCode") {
+            let id = take(&mut code, "id");
+            self.call(message, CODE_EXECUTION, &id, code.into(), signature.take(), out);
+        }
+        if let Some(mut call) = take_object(&mut part, "toolCall") {
+            let (id, input) = (take(&mut call, "id"), take_object(&mut call, "args"));
+            let input = input.unwrap_or_default().into();
+            self.call(message, tool_type(&call), &id, input, signature.take(), out);
+        }
+        let mut replay = Map::from_iter(signature.map(|it| (SIGNATURE.to_owned(), it.into())));
+        if let Some(mut result) = take_object(&mut part, "codeExecutionResult") {
+            let id = self.call_id(message, CODE_EXECUTION, &take(&mut result, "id"), out);
+            let provider_metadata = for_replay(std::mem::take(&mut replay));
+            let done = ToolDone { provider_metadata, ..code_result(id, &result.into()) };
+            out.result_in(message, done, None);
+        }
+        if let Some(mut result) = take_object(&mut part, "toolResponse") {
+            let (id, response) = (take(&mut result, "id"), result.shift_remove("response"));
+            let name = tool_type(&result);
+            let content = Vec::from_iter(response.map(|data| DataBlock::new(name, data).into()));
+            let done = ToolDone {
+                outcome: Some(ToolOutcome::Ok),
+                provider_metadata: for_replay(std::mem::take(&mut replay)),
+                ..ToolDone::new(self.call_id(message, name, &id, out), content)
+            };
+            out.result_in(message, done, None);
+        }
+        replay.extend(is_thought.then(|| ("thought".to_owned(), true.into())));
+        if let Some(block) = take_media(&mut part, &mut replay) {
+            out.block(message, block);
+        }
+        if !part.is_empty() || replay.contains_key(SIGNATURE) {
+            part.extend(replay);
+            out.block(message, ProviderRawBlock::new(VENDOR, part));
+        }
+    }
+
+    fn call(
+        &mut self,
+        message: Msg,
+        name: &str,
+        id: &Value,
+        input: Value,
+        signature: Option<String>,
+        out: &mut Emitter<'_>,
+    ) {
+        let start = ToolStart::new(id.as_str().unwrap_or_default(), name);
+        let is_nameless = start.tool_call_id.is_empty();
+        let call = out.open_call(message, ToolStart { provider_executed: Some(true), ..start });
+        if let Some(assembly) = out.assembly_mut(call) {
+            assembly.signature = signature;
+        }
+        out.assemble_as(call, input);
+        if is_nameless {
+            self.awaiting_result
+                .entry(name.into())
+                .or_default()
+                .push_back(out.call_id(call).into());
+        }
+    }
+
+    /// The id of the call that a result belongs to.
+    fn call_id(&mut self, message: Msg, name: &str, id: &Value, out: &mut Emitter<'_>) -> String {
+        let mut next_in_order = || self.awaiting_result.get_mut(name)?.pop_front();
+        if let Some(id) = text_of(id).or_else(&mut next_in_order) {
+            return id;
+        }
+        out.forgive(NATIVE_ORDER, format!("a result of {name} has no call before it"));
+        let start = ToolStart { provider_executed: Some(true), ..ToolStart::new("", name) };
+        let call = out.whole_call(message, start, Map::new().into());
+        out.call_id(call).into()
+    }
+}
+
+/// Removes a member if it is an object. Anything else stays, to be kept raw.
+fn take_object(members: &mut Map, key: &str) -> Option<Map> {
+    let object = std::mem::take(members.get_mut(key)?.as_object_mut()?);
+    members.shift_remove(key);
+    Some(object)
+}
+
+fn tool_type(native: &Map) -> &str {
+    native.get("toolType").and_then(Value::as_str).unwrap_or("TOOL_TYPE_UNSPECIFIED")
+}
+
+fn code_result(id: String, native: &Value) -> ToolDone {
+    let outcome = match native["outcome"].as_str() {
+        Some("OUTCOME_FAILED") => CodeOutcome::Failed,
+        Some("OUTCOME_DEADLINE_EXCEEDED") => CodeOutcome::DeadlineExceeded,
+        _ => CodeOutcome::Ok,
+    };
+    let block = CodeResultBlock::new(outcome, native["output"].as_str().unwrap_or_default());
+    let has_failed = outcome != CodeOutcome::Ok;
+    ToolDone {
+        outcome: Some(if has_failed { ToolOutcome::Error } else { ToolOutcome::Ok }),
+        is_error: has_failed.then_some(true),
+        ..ToolDone::new(id, vec![block.into()])
+    }
+}
+
+/// Takes a part's `inlineData` or `fileData` as a block, which then takes `replay` too.
+pub fn take_media(part: &mut Map, replay: &mut Map) -> Option<Block> {
+    let has =
+        |(kind, member): &(&str, &str)| part.get(*kind).is_some_and(|it| it[member].is_string());
+    let (kind, member) = [("inlineData", "data"), ("fileData", "fileUri")].into_iter().find(has)?;
+    let mut native = take_object(part, kind)?;
+    let Value::String(content) = take(&mut native, member) else { return None };
+    let media_type = text_of(&take(&mut native, "mimeType"));
+    let family =
+        media_type.as_deref().and_then(|it| it.split_once('/')).map(|(it, _)| it.to_owned());
+    let source: Media = match kind {
+        "fileData" => UrlMedia { media_type, ..UrlMedia::new(content) }.into(),
+        _ => Base64Media::new(media_type.as_deref().unwrap_or("application/octet-stream"), content)
+            .into(),
+    };
+    let filename = native.get("displayName").and_then(text_of);
+    replay.extend((!native.is_empty()).then(|| single(kind, native)).unwrap_or_default());
+    let provider_metadata = for_replay(std::mem::take(replay));
+    Some(match family.as_deref() {
+        Some("image") => ImageBlock { provider_metadata, ..ImageBlock::new(source) }.into(),
+        Some("audio") => AudioBlock { provider_metadata, ..AudioBlock::new(source) }.into(),
+        _ => FileBlock { provider_metadata, filename, ..FileBlock::new(source) }.into(),
+    })
+}

@@ -1,0 +1,130 @@
+//! `usageMetadata`.
+
+use serde::Deserialize;
+use turnfold::json::{self, Map};
+use turnfold::wire::Usage;
+
+use super::native::respell;
+use crate::Frame;
+use crate::formats::members::count;
+
+/// The counters of one report, or of several that were summed.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub struct Counts {
+    #[serde(rename = "promptTokenCount", alias = "prompt_token_count", deserialize_with = "count")]
+    prompt: Option<u64>,
+    #[serde(rename = "cachedContentTokenCount", alias = "cached_content_token_count")]
+    #[serde(deserialize_with = "count")]
+    cached: Option<u64>,
+    #[serde(rename = "toolUsePromptTokenCount", alias = "tool_use_prompt_token_count")]
+    #[serde(deserialize_with = "count")]
+    tool_prompt: Option<u64>,
+    #[serde(rename = "candidatesTokenCount", alias = "candidates_token_count")]
+    #[serde(deserialize_with = "count")]
+    output: Option<u64>,
+    #[serde(rename = "responseTokenCount", alias = "response_token_count")]
+    #[serde(deserialize_with = "count")]
+    live_output: Option<u64>,
+    #[serde(rename = "thoughtsTokenCount", alias = "thoughts_token_count")]
+    #[serde(deserialize_with = "count")]
+    thoughts: Option<u64>,
+    #[serde(rename = "totalTokenCount", alias = "total_token_count", deserialize_with = "count")]
+    total: Option<u64>,
+}
+
+/// The sum of what was reported, if anything was.
+fn sum(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    a.zip(b).map(|(a, b)| a.saturating_add(b)).or(a).or(b)
+}
+
+impl Counts {
+    fn combine(self, other: Self, pair: impl Fn(Option<u64>, Option<u64>) -> Option<u64>) -> Self {
+        Self {
+            prompt: pair(self.prompt, other.prompt),
+            cached: pair(self.cached, other.cached),
+            tool_prompt: pair(self.tool_prompt, other.tool_prompt),
+            output: pair(self.output, other.output),
+            live_output: pair(self.live_output, other.live_output),
+            thoughts: pair(self.thoughts, other.thoughts),
+            total: pair(self.total, other.total),
+        }
+    }
+
+    /// Takes a later report of the same model call, whose counters are running totals.
+    #[inline]
+    pub fn update(&mut self, later: Self) {
+        *self = later.combine(*self, Option::or);
+    }
+
+    /// Whether the report has the counter that only the Live API sends.
+    pub fn is_live(&self) -> bool {
+        self.live_output.is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn input_plus_output(&self) -> Option<u64> {
+        sum(sum(self.prompt, self.tool_prompt), self.output)
+    }
+}
+
+/// The usage of any number of model calls.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// Here `output` includes the thoughts.
+    counts: Counts,
+    is_live: bool,
+}
+
+impl Tally {
+    /// Adds the last report of one `generateContent` call.
+    pub fn add(&mut self, call: Counts) {
+        let includes_thoughts = call.total.is_some() && call.total == call.input_plus_output();
+        let output = sum(call.output, call.thoughts.filter(|_| !includes_thoughts));
+        self.counts = self.counts.combine(Counts { output, ..call }, sum);
+    }
+
+    /// Adds a report of the Live API, whose total may leave the thoughts out.
+    pub fn add_live(&mut self, report: Counts) {
+        let output = sum(report.live_output.or(report.output), report.thoughts);
+        self.counts = self.counts.combine(Counts { output, ..report }, sum);
+        self.is_live = true;
+    }
+
+    /// Whether the total, if there is one, is the sum of its parts.
+    pub fn adds_up(&self) -> bool {
+        self.counts.total.is_none() || self.counts.total == self.counts.input_plus_output()
+    }
+
+    pub fn usage(&self) -> Option<Box<Usage>> {
+        let counts = Some(self.counts).filter(|counts| !counts.is_empty())?;
+        let derived = counts.total.and(counts.input_plus_output()).filter(|_| self.is_live);
+        let total = derived.or(counts.total);
+        Some(Box::new(Usage {
+            input_tokens: counts.prompt.map(Into::into),
+            output_tokens: counts.output.map(Into::into),
+            cache_read_tokens: counts.cached.map(Into::into),
+            reasoning_tokens: counts.thoughts.map(Into::into),
+            tool_use_input_tokens: counts.tool_prompt.map(Into::into),
+            total_tokens: total.map(Into::into),
+            total_tokens_raw: counts.total.filter(|_| total != counts.total).map(Into::into),
+            ..Usage::new()
+        }))
+    }
+}
+
+/// What the frame's report holds beside its counters. This reads the frame a second time, so that
+/// the deltas, which repeat these members, need not build them.
+pub fn details(frame: &Frame<'_>) -> Result<Map, json::Error> {
+    #[derive(Deserialize)]
+    struct Report {
+        #[serde(rename = "usageMetadata", alias = "usage_metadata")]
+        members: Option<Map>,
+    }
+    let mut members = frame.parse::<Report>()?.members.unwrap_or_default();
+    members.retain(|key, _| !key.ends_with("TokenCount") && !key.ends_with("token_count"));
+    Ok(respell(members))
+}
