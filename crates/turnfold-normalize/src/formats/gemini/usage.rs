@@ -51,10 +51,11 @@ impl Counts {
         }
     }
 
-    /// Takes a later report of the same model call, whose counters are running totals.
+    /// Takes a later report of the same model call, whose counters are running totals. One with
+    /// a total is complete: a counter that it leaves out is zero.
     #[inline]
     pub fn update(&mut self, later: Self) {
-        *self = later.combine(*self, Option::or);
+        *self = if later.total.is_some() { later } else { later.combine(*self, Option::or) };
     }
 
     /// Whether the report has the counter that only the Live API sends.
