@@ -16,6 +16,13 @@ impl Rest {
         self.0.is_none()
     }
 
+    #[inline]
+    pub fn has(&self, spellings: [&str; 2]) -> bool {
+        self.0
+            .as_ref()
+            .is_some_and(|members| spellings.iter().any(|key| members.contains_key(*key)))
+    }
+
     pub fn into_map(self) -> Map {
         self.0.map(|members| *members).unwrap_or_default()
     }

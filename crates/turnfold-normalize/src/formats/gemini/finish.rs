@@ -3,7 +3,8 @@
 use turnfold::json::Value;
 use turnfold::wire::{BlockReason, FinishReason, PromptBlocked, Safety, SuccessOutcome, TurnDone};
 
-use crate::formats::members::{items_of, text_of};
+use crate::formats::members::items_of;
+use crate::loose::Loose;
 
 /// Whether a native finish or block reason is one at all.
 pub fn is_given(native: &str) -> bool {
@@ -43,6 +44,11 @@ pub fn turn_done(native: &str, has_calls: bool, ratings: &Value) -> TurnDone {
         FinishReason::Stop if has_calls => FinishReason::ToolCall,
         reason => reason,
     };
+    done_for(reason, native, ratings)
+}
+
+/// The terminal for a native reason whose meaning is known.
+pub fn done_for(reason: FinishReason, native: &str, ratings: &Value) -> TurnDone {
     let safety = safety(ratings, (reason == FinishReason::SafetyBlocked).then_some(native));
     TurnDone {
         finish_reason_raw: (reason == FinishReason::Other).then(|| native.into()),
@@ -71,7 +77,7 @@ fn safety(ratings: &Value, blocked_for: Option<&str>) -> Vec<Safety> {
     let rating = |native: &Value| {
         let mut rating = Safety {
             score: native["probabilityScore"].as_number().cloned(),
-            probability: text_of(&native["probability"]),
+            probability: native.string("probability"),
             blocked: native["blocked"].as_bool(),
             ..Safety::new(native["category"].as_str()?)
         };

@@ -10,6 +10,7 @@ use turnfold::wire::{
 use super::{VENDOR, for_replay};
 use crate::deviation::NATIVE_INDEX;
 use crate::formats::members::{count_of, is_blank, items_of, single, take, text_of};
+use crate::loose::Loose;
 use crate::{Emitter, Msg};
 
 /// What one model call has reported, so that a repeat adds nothing.
@@ -78,9 +79,9 @@ impl Grounding {
             }
             known.map(|(_, id)| id.clone())
         };
-        let indexes = items_of(&support["groundingChunkIndices"]);
+        let indexes = support.items("groundingChunkIndices");
         let source_ids: Vec<String> = indexes.iter().filter_map(source_id).collect();
-        let scores = items_of(&support["confidenceScores"]).iter().filter_map(Value::as_number);
+        let scores = support.items("confidenceScores").iter().filter_map(Value::as_number);
         let (segment, scores) = (&support["segment"], scores.cloned().collect::<Vec<_>>());
         let (text, [start, end]) = (segment["text"].as_str().unwrap_or_default(), span(segment));
         OffsetCitation {
@@ -93,7 +94,7 @@ impl Grounding {
 
     /// Takes a `citationMetadata`: passages that the model recites from a known source.
     pub fn recite(&mut self, message: Msg, report: &Value, out: &mut Emitter<'_>) {
-        let lists = ["citations", "citationSources"].map(|key| items_of(&report[key]));
+        let lists = ["citations", "citationSources"].map(|key| report.items(key));
         for native in lists.into_iter().flatten() {
             if !self.seen.insert(native.to_string()) {
                 continue;
@@ -104,7 +105,7 @@ impl Grounding {
             let citation = UrlCitation {
                 start_index,
                 end_index,
-                title: text_of(&native["title"]),
+                title: native.string("title"),
                 index_frame: Some(IndexFrame::Response),
                 ..UrlCitation::new("", url)
             };
@@ -130,11 +131,11 @@ fn span(native: &Value) -> [Number; 2] {
 /// A chunk has one member, named for its kind: `web`, `maps`, `image` or `retrievedContext`.
 fn payload(chunk: &Value) -> SourcePayload {
     let inner = chunk.as_object().and_then(|kinds| kinds.values().next()).unwrap_or(chunk);
-    let title = text_of(&inner["title"]);
-    match ["uri", "sourceUri", "imageUri"].into_iter().find_map(|key| text_of(&inner[key])) {
+    let title = inner.string("title");
+    match ["uri", "sourceUri", "imageUri"].into_iter().find_map(|key| inner.string(key)) {
         Some(url) => LinkSource { title, ..LinkSource::new(url) }.into(),
         None => {
-            let filename = text_of(&inner["documentName"]);
+            let filename = inner.string("documentName");
             DocumentSource { title, filename, ..DocumentSource::new() }.into()
         }
     }

@@ -78,7 +78,8 @@ impl<'de> Deserialize<'de> for OwnedFragment {
 }
 
 /// Members whose values are the user's own, with keys that must stay as they are.
-const USERS_OWN: [&str; 8] = [
+const USERS_OWN: [&str; 9] = [
+    "setModelResponse",
     "args",
     "response",
     "output",

@@ -1,0 +1,109 @@
+//! One turn of an ADK run: its lanes, its usage, and when it ends.
+
+use foldhash::HashMap;
+use turnfold::wire::{ErrorReport, FinishReason, Trigger};
+
+use super::asks::Waits;
+use super::lane::Lane;
+use crate::formats::gemini::usage::Tally;
+use crate::{Emitter, End, Ending, Turn};
+
+pub struct Run {
+    pub turn: Turn,
+    pub lanes: Vec<Lane>,
+    lane_by_name: HashMap<(String, String), usize>,
+    latest_lane: usize,
+    pub waits: Waits,
+    pub tally: Tally,
+    /// How the turn ends unless more follows, and the lane that said so.
+    held: Option<(Ending, usize)>,
+    pub is_interrupted: bool,
+}
+
+impl Run {
+    pub fn open(trigger: Option<Trigger>, tally: Tally, out: &mut Emitter<'_>) -> Self {
+        Self {
+            turn: out.open_turn(trigger),
+            lanes: Vec::new(),
+            lane_by_name: HashMap::default(),
+            latest_lane: 0,
+            waits: Waits::default(),
+            tally,
+            held: None,
+            is_interrupted: false,
+        }
+    }
+
+    /// The place in `lanes` of this author on this branch.
+    #[inline]
+    pub fn lane(&mut self, author: &str, branch: &str) -> usize {
+        let latest = self.lanes.get(self.latest_lane);
+        if !latest.is_some_and(|lane| lane.author == author && lane.branch == branch) {
+            let entry = self.lane_by_name.entry((author.into(), branch.into()));
+            self.latest_lane = *entry.or_insert_with(|| {
+                self.lanes.push(Lane::new(self.turn, author, branch));
+                self.lanes.len() - 1
+            });
+        }
+        self.latest_lane
+    }
+
+    /// Notes how the turn ends unless more follows. An answer does not replace a failure.
+    pub fn hold(&mut self, ending: Ending, lane: usize, out: &mut Emitter<'_>) {
+        match (&self.held, &ending) {
+            (Some((Ending::Error(_), _)), Ending::Done(..)) => {}
+            (Some((earlier, _)), _) if *earlier == ending => {}
+            _ => {
+                self.release_hold(out);
+                self.held = Some((ending, lane));
+            }
+        }
+    }
+
+    /// Notes that a lane has more to say. Only its own retry makes good a lane's failure.
+    #[inline]
+    pub fn go_on(&mut self, lane: usize, out: &mut Emitter<'_>) {
+        match &self.held {
+            None => {}
+            Some((Ending::Error(_), failed)) if *failed != lane => {}
+            Some(_) => self.release_hold(out),
+        }
+    }
+
+    fn release_hold(&mut self, out: &mut Emitter<'_>) {
+        if let Some((Ending::Error(failure), _)) = self.held.take() {
+            out.emit(
+                self.turn,
+                ErrorReport { code: failure.code, ..ErrorReport::new(failure.message) },
+            );
+        }
+    }
+
+    /// Closes the turn in the way that its events and the host's word warrant.
+    pub fn close(mut self, end: &End, out: &mut Emitter<'_>) {
+        let holder = self.held.as_ref().map(|(_, lane)| *lane);
+        let mut is_a_branch_unfinished = false;
+        for (place, lane) in self.lanes.iter_mut().enumerate() {
+            lane.release_early_calls(&mut self.waits, out);
+            lane.end_model_call(false, out);
+            lane.report_usage_details(out);
+            lane.model_call.bank(&mut self.tally);
+            is_a_branch_unfinished |=
+                lane.is_busy && !lane.branch.is_empty() && holder != Some(place);
+        }
+        *out.usage_mut(self.turn) = self.tally.usage();
+        let has_returned = *end == End::Returned;
+        let ending = match (self.held.map(|(ending, _)| ending), end, out.pause(self.turn)) {
+            (Some(failed @ Ending::Error(_)), ..) => failed,
+            (_, End::Threw(failure), _) => failure.clone().into(),
+            _ if self.is_interrupted => Ending::Abort("interrupted".into()),
+            (_, _, Some(paused)) => paused.into(),
+            (Some(ending), ..) if has_returned || !is_a_branch_unfinished => ending,
+            _ if has_returned && !self.waits.has_long_running_call() => {
+                Ending::success(FinishReason::Stop)
+            }
+            _ => Ending::truncated(),
+        };
+        out.close(self.turn, ending);
+    }
+}
