@@ -30,6 +30,7 @@ struct CallState {
     message: Msg,
     turn: Turn,
     has_arguments: bool,
+    is_answered: bool,
     /// Present until the call is assembled.
     open: Option<Box<OpenCall>>,
 }
@@ -69,7 +70,15 @@ impl Emitter<'_> {
         let state = &mut self.state.messages[message.0];
         state.open_calls.insert(call);
         let (turn, candidate_index) = (state.turn, state.candidate_index());
-        self.state.calls.all.push(CallState { id, message, turn, has_arguments: false, open });
+        let (has_arguments, is_answered) = (false, false);
+        self.state.calls.all.push(CallState {
+            id,
+            message,
+            turn,
+            has_arguments,
+            is_answered,
+            open,
+        });
         self.emit(turn, ToolStart { candidate_index, ..start });
         call
     }
@@ -89,6 +98,16 @@ impl Emitter<'_> {
     /// The latest call that was opened with this native id and has no final result.
     pub fn find_call(&self, native_id: &str) -> Option<Call> {
         self.state.calls.unanswered.get(native_id)?.last().copied()
+    }
+
+    /// Whether the call has had its final result.
+    pub fn is_answered(&self, call: Call) -> bool {
+        self.state.calls.all[call.0].is_answered
+    }
+
+    /// Whether this invoke has given a final result under this native id, and no call awaits one.
+    pub fn has_result(&self, native_id: &str) -> bool {
+        self.state.calls.unanswered.get(native_id).is_some_and(Vec::is_empty)
     }
 
     /// Adds a piece of the call's arguments, as JSON text.
@@ -192,12 +211,13 @@ impl Emitter<'_> {
         }
         let kept_in = self.state.calls.kept_open.get(&done.tool_call_id).copied();
         let turn = kept_in.unwrap_or(turn);
-        let is_answered = call.is_none() && self.state.calls.unanswered.contains_key(&native_id);
-        if is_answered || !self.is_open(turn) {
+        if self.has_result(&native_id) || !self.is_open(turn) {
             return self.carry_late(Some(turn), done);
         }
         if is_final {
-            self.state.calls.unanswered.entry(native_id).or_default().pop();
+            if let Some(call) = self.state.calls.unanswered.entry(native_id).or_default().pop() {
+                self.state.calls.all[call.0].is_answered = true;
+            }
             self.state.calls.kept_open.remove(&done.tool_call_id);
             let asks = &mut self.state.turns[turn.0].asks;
             asks.retain(|ask| ask.tool_call_id.as_ref() != Some(&done.tool_call_id));

@@ -58,6 +58,8 @@ pub(super) struct MessageState {
     ids: Vec<String>,
     /// How many of `ids` have ended.
     ended: usize,
+    /// How often it has been sealed.
+    pub seals: u64,
     /// The block that [`Emitter::say`] or [`Emitter::think`] goes on with.
     pub run: Option<Stream>,
     pub open_streams: BTreeSet<Stream>,
@@ -75,8 +77,16 @@ impl Emitter<'_> {
     pub fn open_message(&mut self, turn: Turn, speaker: Speaker) -> Msg {
         let message = Msg(self.state.messages.len());
         let (ids, open_streams, open_calls) = Default::default();
-        let state =
-            MessageState { turn, speaker, ids, ended: 0, run: None, open_streams, open_calls };
+        let state = MessageState {
+            turn,
+            speaker,
+            ids,
+            ended: 0,
+            seals: 0,
+            run: None,
+            open_streams,
+            open_calls,
+        };
         self.state.messages.push(state);
         self.point_at(message);
         message
@@ -176,7 +186,7 @@ impl Emitter<'_> {
         let streams = std::mem::take(&mut state.open_streams);
         let calls = std::mem::take(&mut state.open_calls);
         let open_ids = state.ids[state.ended..].to_vec();
-        (state.ended, state.run) = (state.ids.len(), None);
+        (state.ended, state.seals, state.run) = (state.ids.len(), state.seals + 1, None);
         streams.into_iter().for_each(|stream| self.end_stream(stream));
         calls.into_iter().for_each(|call| self.finish_call(call, calls_whole, None));
         for (index, id) in open_ids.iter().enumerate() {

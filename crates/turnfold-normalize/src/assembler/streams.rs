@@ -22,6 +22,8 @@ pub(super) struct StreamState {
     is_open: bool,
     has_text: bool,
     has_opaque: bool,
+    /// How often its message had been sealed when it started.
+    seals: u64,
     joiner: Joiner,
     /// What its end will say. Kept here so that a cut stream still delivers it.
     end: Option<Box<TextEnd>>,
@@ -113,6 +115,7 @@ impl Emitter<'_> {
             is_open: false,
             has_text: false,
             has_opaque: false,
+            seals: 0,
             joiner: Joiner::default(),
             end: None,
             provider: None,
@@ -145,7 +148,7 @@ impl Emitter<'_> {
             _ => {}
         }
         let state = &mut self.state.streams[stream.0];
-        (state.id, state.is_open, state.has_opaque) = (id, true, false);
+        (state.id, state.is_open, state.has_opaque, state.seals) = (id, true, false, message.seals);
         let meta = meta.filter(|meta| !meta.is_empty()).map(Box::new);
         self.send(Some(turn), Event { meta, ..Event::new(0, start) });
         true
@@ -180,18 +183,21 @@ impl Emitter<'_> {
         self.state.streams[stream.0].has_text
     }
 
-    /// Sets the signature or encrypted form of a reasoning block. A block holds one, so a second
-    /// goes to a new block.
+    /// Whether the block has been given a signature or an encrypted form.
+    pub fn has_opaque(&self, stream: Stream) -> bool {
+        self.state.streams[stream.0].has_opaque
+    }
+
+    /// Sets the signature or encrypted form of a reasoning block, also after its end. A block holds
+    /// one, so a second goes to a new block, as does one that comes after its message has ended.
     pub fn opaque(&mut self, stream: Stream, opaque: Opaque, item_id: Option<String>) {
         let state = &self.state.streams[stream.0];
         if !state.is_reasoning {
             let own = self.open_reasoning(state.message, ReasoningStart::new(""), None);
             return self.opaque(own, opaque, item_id);
         }
-        if state.has_opaque {
+        if state.has_opaque || state.seals != self.state.messages[state.message.0].seals {
             self.end_stream(stream);
-        }
-        if !self.state.streams[stream.0].is_open {
             self.restart(stream);
         }
         let state = &mut self.state.streams[stream.0];
@@ -225,7 +231,7 @@ impl Emitter<'_> {
         }
         let state = &mut self.state.streams[stream.0];
         state.is_open = false;
-        let id = std::mem::take(&mut state.id);
+        let id = if state.is_reasoning { state.id.clone() } else { std::mem::take(&mut state.id) };
         let end = state.end.take().map_or_else(|| TextEnd::new(""), |end| *end);
         let end: Body<'_> = if state.is_reasoning {
             let TextEnd { phase, provider_metadata, .. } = end;
