@@ -195,6 +195,15 @@ impl Reader {
         self.assembler.http_status = frame.http_status;
         match frame.parse::<Value>() {
             Ok(value) if self.decoder.claims(&value) => self.is_claimed = true,
+            // Only the frame's name says that this one is an error.
+            Ok(value) if frame.event == "error" && self.unclaimed.is_empty() => {
+                let is_told = Failure::in_frame(&value).is_some();
+                self.unclaimed.push(if is_told {
+                    value
+                } else {
+                    serde_json::json!({ "error": value })
+                });
+            }
             Ok(value) if self.unclaimed.len() < 8 => self.unclaimed.push(value),
             // Another format's end marker must not close a turn here.
             Err(_) if frame.is_done_marker() && !self.unclaimed.is_empty() => return,
