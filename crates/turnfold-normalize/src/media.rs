@@ -12,7 +12,7 @@ pub(crate) enum Payload {
 /// An `image`, `audio` or `file` block, as the media type says. That may be empty if unknown.
 pub(crate) fn media_block(payload: Payload, media_type: &str, filename: Option<String>) -> Block {
     let inline = match &payload {
-        Payload::Url(url) => url.strip_prefix("data:").and_then(|it| it.split_once(";base64,")),
+        Payload::Url(url) => split_data_url(url),
         Payload::Base64(data) => Some((media_type, data.as_str())),
     };
     let media_type =
@@ -29,4 +29,9 @@ pub(crate) fn media_block(payload: Payload, media_type: &str, filename: Option<S
         (Some("audio"), None) => AudioBlock::new(source).into(),
         (_, filename) => FileBlock { filename, ..FileBlock::new(source) }.into(),
     }
+}
+
+/// The media type and the base64 of a `data:` URL.
+pub(crate) fn split_data_url(url: &str) -> Option<(&str, &str)> {
+    url.strip_prefix("data:")?.split_once(";base64,")
 }

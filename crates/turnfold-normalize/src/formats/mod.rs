@@ -7,6 +7,7 @@ mod gemini;
 mod google_adk;
 mod members;
 mod ollama;
+mod openai;
 mod openai_agents;
 mod openai_chat;
 mod openai_responses;

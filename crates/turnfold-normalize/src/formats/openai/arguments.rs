@@ -1,0 +1,108 @@
+//! The arguments of one call, which may arrive before the call can be opened.
+
+use turnfold::json::{Map, Value};
+use turnfold::wire::{Fragment, ToolStart};
+
+use crate::deviation::{NATIVE_ARGUMENTS, NATIVE_SHAPE};
+use crate::{Call, Emitter, Msg};
+
+/// Passes a call's fragments on, and assembles it.
+#[derive(Default)]
+pub(crate) struct Arguments {
+    call: Option<Call>,
+    /// What came before the call was opened.
+    held: Fragment<'static>,
+    /// The input, unless fragments follow.
+    whole: Option<Value>,
+    has_fragments: bool,
+    /// The fragments are the inside of a JSON string that is still open.
+    is_quoted: bool,
+}
+
+impl Arguments {
+    /// The call, once it is open.
+    pub fn call(&self) -> Option<Call> {
+        self.call
+    }
+
+    /// Whether nothing has been given.
+    pub fn is_empty(&self) -> bool {
+        !self.has_fragments && self.whole.is_none()
+    }
+
+    /// Opens the call.
+    pub fn open(&mut self, message: Msg, start: ToolStart, out: &mut Emitter<'_>) -> Call {
+        let call = *self.call.insert(out.open_call(message, start));
+        out.arguments(call, std::mem::take(&mut self.held));
+        call
+    }
+
+    /// Adds a piece of JSON text.
+    #[inline]
+    pub fn add(&mut self, fragment: Fragment<'_>, out: &mut Emitter<'_>) {
+        // Some servers send one of these as a placeholder ahead of the real arguments.
+        if !self.has_fragments && matches!(fragment.as_str(), "{}" | "null") {
+            if fragment.as_str() == "null" {
+                out.forgive(NATIVE_ARGUMENTS, "the arguments of a call are null");
+            }
+            self.whole = Some(Map::new().into());
+            return;
+        }
+        self.has_fragments = true;
+        match self.call {
+            Some(call) => out.arguments(call, fragment),
+            None => self.held.push(&fragment),
+        }
+    }
+
+    /// Adds a piece of free-form text, as the string `member` of an object. On the wire, an input
+    /// that is a bare string means broken arguments.
+    pub fn add_text(&mut self, member: &str, fragment: &Fragment<'_>, out: &mut Emitter<'_>) {
+        if !std::mem::replace(&mut self.is_quoted, true) {
+            self.add(format!("{{\"{member}\":\"").into(), out);
+        }
+        if let Ok(quoted) = serde_json::to_string(fragment) {
+            self.add(quoted[1..quoted.len() - 1].into(), out);
+        }
+    }
+
+    /// Takes the whole input, unless there were fragments. A string is JSON text.
+    pub fn supply(&mut self, input: &Value, out: &mut Emitter<'_>) {
+        match input {
+            _ if self.has_fragments => {}
+            Value::Null => {}
+            Value::String(text) if text.is_empty() => {}
+            Value::String(text) => self.add(text.into(), out),
+            input => self.whole = Some(input.clone()),
+        }
+    }
+
+    /// As [`supply`](Self::supply), for a member that ought to be a string.
+    pub fn supply_json(&mut self, input: &Value, out: &mut Emitter<'_>) {
+        if !input.is_string() && !input.is_null() {
+            out.forgive(NATIVE_SHAPE, "the arguments of a call are not a string");
+        }
+        self.supply(input, out);
+    }
+
+    /// Assembles the call, which was either written to its end or broken off.
+    pub fn finish(&mut self, is_whole: bool, out: &mut Emitter<'_>) {
+        let Some(call) = self.call else { return };
+        if std::mem::take(&mut self.is_quoted) && is_whole {
+            out.arguments(call, "\"}");
+        }
+        match self.whole.take().filter(|_| !self.has_fragments) {
+            Some(input) => out.assemble_as(call, input),
+            None if is_whole => out.assemble(call),
+            None => out.cut_call(call),
+        }
+    }
+
+    /// Keeps a call that never got a name, with raw arguments so that nobody runs it.
+    pub fn abandon(&mut self, message: Msg, id: &str, out: &mut Emitter<'_>) {
+        out.forgive(NATIVE_SHAPE, "a call has no name");
+        let whole = self.whole.take().filter(|_| !self.has_fragments);
+        let raw = whole.map_or_else(|| self.held.as_str().to_owned(), |input| input.to_string());
+        out.whole_call(message, ToolStart::new(id, ""), raw.into());
+    }
+}

@@ -1,0 +1,104 @@
+//! What OpenAI's two APIs, and the Agents SDK over them, have in common.
+
+mod arguments;
+mod citations;
+mod media;
+mod notes;
+pub(super) mod raw;
+mod usage;
+
+use turnfold::json::{Map, Value};
+use turnfold::wire::{FinishReason, Safety, SuccessOutcome, TurnDone};
+
+pub(super) use self::arguments::Arguments;
+pub(super) use self::citations::{Quotes, Sources};
+pub(super) use self::media::{Audio, from_data_or_url, image};
+pub(super) use self::notes::Notes;
+pub(super) use self::usage::UsageReport;
+use crate::loose::Loose;
+use crate::{Call, Ending, Msg};
+
+/// The `provider` of an opaque value and the `vendor` of a raw block.
+pub(super) const VENDOR: &str = "openai";
+
+/// A model's reply that has had its last frame. Its turn is still open.
+pub(super) struct Settled {
+    pub ending: Ending,
+    pub message: Option<Msg>,
+    /// The calls that wait for the client, in order.
+    pub waiting: Vec<Waiting>,
+}
+
+/// A call that has no result yet.
+pub(super) struct Waiting {
+    pub call: Call,
+    pub name: String,
+    pub kind: Wait,
+}
+
+/// What the client must supply for a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    Function,
+    BuiltIn,
+    Approval,
+}
+
+/// The success that a reply ends in. A plain stop hides both a refusal and calls to run.
+pub(super) fn success(reason: FinishReason, has_refused: bool, waiting: &[Waiting]) -> TurnDone {
+    let reason = match reason {
+        FinishReason::Stop | FinishReason::Unknown if has_refused => FinishReason::Refusal,
+        FinishReason::Stop if !waiting.is_empty() => FinishReason::ToolCall,
+        reason => reason,
+    };
+    TurnDone::new(SuccessOutcome::new(), reason)
+}
+
+/// Adds the categories that Azure's `content_filter_results` marks as filtered or detected.
+pub(super) fn add_flagged(
+    results: &Value,
+    safety: &mut std::collections::BTreeMap<String, Safety>,
+) {
+    for (category, verdict) in results.as_object().into_iter().flatten() {
+        let is_filtered = verdict["filtered"] == true;
+        if is_filtered || verdict["detected"] == true {
+            let (blocked, probability) = (Some(is_filtered), verdict.string("severity"));
+            safety
+                .insert(category.clone(), Safety { blocked, probability, ..Safety::new(category) });
+        }
+    }
+}
+
+/// Whether servers use `value` to mean that there is none.
+pub(super) fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        _ => false,
+    }
+}
+
+/// The string, unless it is empty or something else.
+pub(super) fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+/// The elements, or none if it is not a list.
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of `value` that are not blank and have no other home, if there are any.
+pub(super) fn rest(value: &Value, used: &[&str]) -> Option<Box<Map>> {
+    let members = value.as_object()?.iter();
+    let unused = members.filter(|(key, value)| !used.contains(&key.as_str()) && !is_blank(value));
+    let rest: Map = unused.map(|(key, value)| (key.clone(), value.clone())).collect();
+    (!rest.is_empty()).then(|| Box::new(rest))
+}
+
+/// Whether a frame of this type only keeps the connection open.
+pub(super) fn is_keepalive(kind: &str) -> bool {
+    matches!(kind, "ping" | "keepalive" | "keep-alive" | "keep_alive" | "heartbeat")
+}

@@ -1,0 +1,58 @@
+//! Native members that have no home but a message's metadata.
+
+use std::collections::BTreeMap;
+
+use turnfold::json::{self, Map, Value};
+use turnfold::wire::Ext;
+
+use super::raw::Raw;
+use super::rest;
+use crate::loose::members;
+use crate::{Emitter, Turn};
+
+/// The latest value of each member, with its JSON text so that a repeat costs no parse.
+#[derive(Default)]
+pub(crate) struct Notes(BTreeMap<String, (String, Value)>);
+
+impl Notes {
+    /// Takes a member. An earlier value that it displaces is carried as `ext.turnfold.member`.
+    #[inline]
+    pub fn take(
+        &mut self,
+        turn: Turn,
+        name: &str,
+        raw: Raw<'_>,
+        out: &mut Emitter<'_>,
+    ) -> Result<(), json::Error> {
+        if self.0.get(name).is_some_and(|(known, _)| known == raw.json()) {
+            return Ok(());
+        }
+        if let Some((_, earlier)) = self.0.insert(name.into(), (raw.json().into(), raw.value()?)) {
+            let member = members([("name", name.into()), ("value", earlier)]);
+            out.emit(turn, Ext::new("ext.turnfold.member", member));
+        }
+        Ok(())
+    }
+
+    /// Sets a member.
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.into(), (String::new(), value.into()));
+    }
+
+    /// Keeps what an error says beyond its message and code, less any HTTP headers.
+    pub fn set_error(&mut self, frame: &Value) {
+        let error = if frame["error"].is_object() { &frame["error"] } else { frame };
+        let used = ["message", "code", "type", "object", "error", "headers", "sequence_number"];
+        if let Some(mut details) = rest(error, &used) {
+            if let Some(Value::Object(metadata)) = details.get_mut("metadata") {
+                metadata.shift_remove("headers");
+            }
+            self.set("error", *details);
+        }
+    }
+
+    /// The members, as metadata.
+    pub fn into_map(self) -> Map {
+        self.0.into_iter().map(|(name, (_, value))| (name, value)).collect()
+    }
+}

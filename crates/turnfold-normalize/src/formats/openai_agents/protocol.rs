@@ -1,0 +1,53 @@
+//! The SDK's own items, in the spelling of the Responses API, so that one mapping serves both.
+
+use turnfold::json::{Map, Value};
+
+use crate::formats::openai::{list, rest, text};
+use crate::loose::Loose;
+
+/// The `response` of `response_done`.
+pub(super) fn response(done: &Value) -> Value {
+    let mut response = *rest(&done["providerData"], &[]).unwrap_or_default();
+    let mut usage = *rest(&done["usage"], &["requestUsageEntries"]).unwrap_or_default();
+    for details in usage.values_mut().filter(|details| list(details).len() == 1) {
+        *details = details[0].take();
+    }
+    response.insert("id".into(), done["id"].clone());
+    response.insert("usage".into(), usage.into());
+    response.insert("output".into(), done.items("output").iter().map(item).collect());
+    response.into()
+}
+
+/// An item, or a part of one. The SDK keeps what it does not rename in `providerData`.
+pub(super) fn item(raw: &Value) -> Value {
+    let Some(own) = raw.as_object() else { return raw.clone() };
+    let mut native: Map = raw["providerData"].as_object().cloned().unwrap_or_default();
+    let kind = raw.text("type");
+    let is_wrapper = matches!(kind, "hosted_tool_call" | "unknown") && native.contains_key("type");
+    for (key, value) in own {
+        let (key, value) = match (kind, key.as_str()) {
+            (_, "providerData") => continue,
+            (_, "type" | "name") if is_wrapper => continue,
+            (_, "callId") => ("call_id", value.clone()),
+            ("hosted_tool_call", "type") => ("type", hosted_type(&raw["name"]).into()),
+            (_, "output")
+                if native.get("type").is_some_and(|kind| kind == "image_generation_call") =>
+            {
+                ("result", value.clone())
+            }
+            // Only Python's reasoning has a `summary`, and it is native already.
+            ("reasoning", "content") if !own.contains_key("summary") => ("summary", value.clone()),
+            ("reasoning", "rawContent") => ("content", value.clone()),
+            (_, "content") if value.is_array() => {
+                ("content", list(value).iter().map(item).collect())
+            }
+            (_, key) => (key, value.clone()),
+        };
+        native.entry(key).or_insert(value);
+    }
+    native.into()
+}
+
+fn hosted_type(name: &Value) -> String {
+    format!("{}_call", text(name).unwrap_or("hosted_tool").trim_end_matches("_call"))
+}

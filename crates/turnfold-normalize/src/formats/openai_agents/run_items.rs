@@ -1,0 +1,217 @@
+//! What the SDK does between responses: tools, approvals, handoffs and errors.
+
+use turnfold::json::Value;
+use turnfold::wire::{
+    GuardrailAction, GuardrailResult, GuardrailTarget, Handoff, HandoffKind, ToolDone, ToolOutcome,
+};
+
+use super::round::{Model, report_dropped};
+use super::{OpenaiAgents, Question, protocol, results};
+use crate::deviation::NATIVE_UNKNOWN;
+use crate::formats::openai::{rest, text};
+use crate::loose::{Loose, members};
+use crate::{Emitter, Failure};
+
+/// A member, in the spelling of JavaScript or else of Python.
+fn either<'v>(value: &'v Value, camel: &str, snake: &str) -> &'v Value {
+    value.get(camel).unwrap_or(&value[snake])
+}
+
+/// An agent is written as an object, or by some hosts as its bare name.
+fn agent_name(agent: &Value) -> Option<String> {
+    agent.string("name").or(text(agent).map(str::to_owned))
+}
+
+impl OpenaiAgents {
+    /// Takes a `run_item_stream_event`.
+    pub(super) fn take_run_item(&mut self, event: Value, out: &mut Emitter<'_>) {
+        let item = &event["item"];
+        let raw = protocol::item(either(item, "rawItem", "raw_item"));
+        let (name, id) = (
+            event["name"].as_str().unwrap_or_default(),
+            text(&raw["call_id"]).or(text(&raw["id"])),
+        );
+        self.learn_agent(agent_name(&item["agent"]), out);
+        match (name, id) {
+            _ if let Some(request) =
+                text(&raw["approval_request_id"]).filter(|_| raw["approve"].is_boolean()) =>
+            {
+                self.take_approval_response(request, &raw, out);
+            }
+            ("tool_approval_requested" | "mcp_approval_requested", Some(id)) => {
+                let about = rest(&raw, &["type", "id", "call_id", "status"]);
+                let is_marked_if_run = item["functionToolStateKey"].is_string();
+                self.questions
+                    .insert(id.to_owned(), Question { about: about.clone(), is_marked_if_run });
+                self.end_items(out);
+                let round = self.round(out);
+                round.ask(id, about, out);
+                // Python announces a request even where a callback is about to answer it.
+                if name == "tool_approval_requested" {
+                    round.close_if_due(out);
+                }
+            }
+            ("tool_search_output_created", _) if raw["execution"] != "client" => {
+                self.take_echo(&raw, out)
+            }
+            ("tool_output" | "tool_search_output_created", Some(id)) => {
+                self.take_result(id, item, &raw, out);
+                self.close_if_due(out);
+            }
+            ("handoff_occurred" | "handoff_occured", _) => {
+                id.into_iter().for_each(|id| self.take_result(id, item, &raw, out));
+                let from = agent_name(either(item, "sourceAgent", "source_agent"));
+                self.transfer(from, agent_name(either(item, "targetAgent", "target_agent")), out);
+                let dropped = self.round(out).drop_unnamed(out);
+                self.dropped.extend(dropped);
+                self.close_if_due(out);
+            }
+            ("tool_called" | "tool_search_called" | "handoff_requested", _) => {
+                self.take_echo(&raw, out);
+                let is_transfer = name == "handoff_requested";
+                if let Some((round, call)) =
+                    self.round.as_mut().zip(id.and_then(|id| out.find_call(id)))
+                {
+                    round.name(call, !is_transfer);
+                    round.awaits_transfer |= is_transfer;
+                }
+            }
+            (
+                "message_output_created"
+                | "reasoning_item_created"
+                | "compaction_item_created"
+                | "provider_item_created"
+                | "mcp_list_tools",
+                _,
+            ) => self.take_echo(&raw, out),
+            _ => {
+                out.forgive(NATIVE_UNKNOWN, format!("the run item {name:?} has no mapping"));
+                out.carry(self.open_turn(out), name, event.clone());
+            }
+        }
+    }
+
+    /// Takes an item of the response. It is news only where the host left the model events out.
+    fn take_echo(&mut self, raw: &Value, out: &mut Emitter<'_>) {
+        if !self.has_model_events {
+            let agent = self.agent.clone();
+            if let Some(response) = self.round(out).response(false, &agent) {
+                response.take_item(raw, out);
+            }
+        }
+    }
+
+    /// Ends a message that is made of run items, so that what follows it comes after it.
+    pub(super) fn end_items(&mut self, out: &mut Emitter<'_>) {
+        let Some(round) = self.round.as_mut().filter(|_| !self.has_model_events) else { return };
+        if let Model::Own(response) = &mut round.model {
+            response.take_reply(Value::Null, out);
+        }
+        if let Some(message) = round.settle(true, out).and_then(|settled| settled.message) {
+            out.end_message(message, None);
+        }
+    }
+
+    fn take_result(&mut self, id: &str, item: &Value, raw: &Value, out: &mut Emitter<'_>) {
+        let call = out.find_call(id);
+        if let Some(call) = call.filter(|call| self.dropped.contains(call)) {
+            return report_dropped(self.open_turn(out), call, ("item", item.clone()), out);
+        }
+        if out.has_result(id) {
+            // The result of a hosted tool was in the response. Only the client's could differ.
+            if text(&raw["type"]).is_some_and(|kind| kind.starts_with("function_call")) {
+                out.carry(self.open_turn(out), "tool_output", item.clone());
+            }
+            return;
+        }
+        self.end_items(out);
+        // The answer to an ask comes in the next run.
+        if let Some(round) = self.round.take_if(|round| round.has_asked(id)) {
+            round.leave(out);
+        }
+        let is_marked_if_run =
+            self.questions.remove(id).is_some_and(|asked| asked.is_marked_if_run);
+        let (done, meta) = results::of(id, item, raw, is_marked_if_run);
+        let round = self.round(out);
+        call.into_iter().for_each(|call| round.answer(call));
+        out.result(round.turn, done, meta);
+    }
+
+    fn take_approval_response(&mut self, request: &str, raw: &Value, out: &mut Emitter<'_>) {
+        self.questions.remove(request);
+        self.end_items(out);
+        let round = self.round(out);
+        out.find_call(request).into_iter().for_each(|call| round.answer(call));
+        let outcome = if raw["approve"] == true { ToolOutcome::Ok } else { ToolOutcome::Denied };
+        let provider_metadata = rest(raw, &["type", "name", "status"]);
+        let done =
+            ToolDone { outcome: Some(outcome), provider_metadata, ..ToolDone::new(request, []) };
+        out.result(round.turn, done, None);
+        round.close_if_due(out);
+    }
+
+    fn close_if_due(&mut self, out: &mut Emitter<'_>) {
+        self.round.iter_mut().for_each(|round| round.close_if_due(out));
+    }
+
+    /// The first agent is not announced, and shows only on the items of its response.
+    fn learn_agent(&mut self, name: Option<String>, out: &mut Emitter<'_>) {
+        let Some(name) = name.filter(|name| self.agent.as_ref() != Some(name)) else { return };
+        let open = self.round.as_mut().filter(|round| out.is_open(round.turn));
+        if let Some(message) = open.and_then(|round| round.unsigned.take()) {
+            out.metadata(message, members([("agentName", name.as_str().into())]));
+        }
+        self.agent = Some(name);
+    }
+
+    /// Takes an `agent_updated_stream_event`.
+    pub(super) fn take_agent(&mut self, event: &Value, out: &mut Emitter<'_>) {
+        let name = agent_name(either(event, "agent", "new_agent"));
+        // A handoff's input filter can remove `handoff_occurred` from the stream.
+        if self.round.as_ref().is_some_and(|round| round.awaits_transfer && out.is_open(round.turn))
+        {
+            self.transfer(self.agent.clone(), name.clone(), out);
+        }
+        self.agent = name;
+    }
+
+    fn transfer(&mut self, from: Option<String>, to: Option<String>, out: &mut Emitter<'_>) {
+        self.agent.clone_from(&to);
+        let round = self.round(out);
+        (round.awaits_transfer, round.has_transferred, round.unsigned) = (false, true, None);
+        let kind = Some(HandoffKind::Transfer);
+        out.emit(
+            round.turn,
+            Handoff { kind, from_agent_id: from, to_agent_name: to, ..Handoff::new() },
+        );
+    }
+
+    /// Takes an error that the run threw and the host wrote down.
+    pub(super) fn take_thrown(&mut self, error: &Value, out: &mut Emitter<'_>) {
+        let mut failure = Failure::from_error(error);
+        let name = text(&error["name"]).or(text(&error["code"])).unwrap_or_default();
+        failure.code = match failure.code.filter(|code| code != super::THROWN) {
+            None if name.starts_with("MaxTurnsExceeded") => Some("max_turns".into()),
+            code => code.or(error.string("name")),
+        };
+        let round = self.round(out);
+        round.settle(false, out);
+        // A tool's guardrail is thrown inside another error, which names it in its message.
+        let cause = if name == "ToolCallError" { &failure.message } else { name };
+        if let Some((before, _)) = cause.split_once("GuardrailTripwireTriggered") {
+            let target = match before {
+                "Input" => GuardrailTarget::Input,
+                "Output" => GuardrailTarget::Output,
+                _ => GuardrailTarget::Tool,
+            };
+            let tripped = GuardrailResult {
+                action: Some(GuardrailAction::Terminate),
+                reason: Some(failure.message.clone()),
+                guardrail_name: error["result"]["guardrail"].string("name"),
+                ..GuardrailResult::new(target, false)
+            };
+            out.emit(round.turn, tripped);
+        }
+        out.close(round.turn, failure);
+    }
+}

@@ -1,0 +1,189 @@
+//! Which call a fragment belongs to, when servers get indexes and ids wrong in every way.
+
+use foldhash::HashMap;
+use turnfold::json::{self, Map, Value};
+use turnfold::wire::ToolStart;
+
+use super::chunk::CallFragment;
+use crate::deviation::{NATIVE_ID, NATIVE_INDEX, NATIVE_ORDER, NATIVE_REPEAT};
+use crate::formats::openai::{Arguments, Wait, Waiting};
+use crate::loose::Loose;
+use crate::{Emitter, Msg};
+
+/// The calls of one choice.
+#[derive(Default)]
+pub(super) struct Calls {
+    slots: Vec<Slot>,
+    by_index: HashMap<u64, usize>,
+    by_id: HashMap<String, usize>,
+    latest: Option<usize>,
+}
+
+#[derive(Default)]
+struct Slot {
+    index: Option<u64>,
+    id: String,
+    name: String,
+    arguments: Arguments,
+    /// It came whole in one fragment that had neither an index nor an id.
+    is_anonymous: bool,
+    is_custom: bool,
+    others: Map,
+}
+
+impl Calls {
+    /// Takes a fragment. `place` stands in for an index that the format does not call for.
+    #[inline]
+    pub fn take(
+        &mut self,
+        message: Msg,
+        fragment: &CallFragment<'_>,
+        place: Option<u64>,
+        out: &mut Emitter<'_>,
+    ) -> Result<(), json::Error> {
+        let (id, name) = (fragment.id.text(), fragment.function.name.text());
+        let (id, name) = (id.as_ref().map(|id| id.as_str()), name.as_ref().map(|n| n.as_str()));
+        let (index, arguments) = (place.or(fragment.index.index()), fragment.function.arguments);
+        let is_anonymous = index.is_none() && id.is_none() && name.is_some() && {
+            let text = arguments.owned().unwrap_or_else(|| arguments.json().to_owned());
+            serde_json::from_str::<Map>(&text).is_ok()
+        };
+        let found = self.find(index, id, name.is_some());
+        let at = match found.filter(|at| !(is_anonymous && self.slots[*at].is_anonymous)) {
+            Some(at) => at,
+            None => self.add(message, index, is_anonymous, out),
+        };
+        self.latest = Some(at);
+        let slot = &mut self.slots[at];
+        if let Some(id) = id.filter(|id| *id != slot.id) {
+            self.by_id.insert(id.to_owned(), at);
+            match slot.id.is_empty() {
+                true => slot.id = id.to_owned(),
+                false => out.forgive(NATIVE_ID, format!("the call {:?} changes its id", slot.id)),
+            }
+        }
+        if let Some(name) = name {
+            slot.take_name(name, out);
+        }
+        slot.is_custom |= fragment.is_custom;
+        for (key, value) in fragment.others.iter().chain(&fragment.function.others) {
+            slot.others.insert(key.to_string(), value.value()?);
+        }
+        if !arguments.is_some() {
+            return Ok(());
+        }
+        slot.open(message, out);
+        match arguments.text() {
+            Some(text) if slot.is_custom => slot.arguments.add_text("input", &text, out),
+            Some(text) => slot.arguments.add(text, out),
+            None => slot.arguments.supply_json(&arguments.value()?, out),
+        }
+        Ok(())
+    }
+
+    /// The call that a fragment continues.
+    #[inline]
+    fn find(&self, index: Option<u64>, id: Option<&str>, has_name: bool) -> Option<usize> {
+        let placed = index.map_or(self.latest, |index| self.by_index.get(&index).copied());
+        let Some(id) = id else { return placed };
+        let named = self.by_id.get(id).copied();
+        match placed.map(|at| &self.slots[at]) {
+            None => named.filter(|_| !has_name),
+            Some(slot) if slot.id == id => placed,
+            Some(_) if named.is_some() => named,
+            Some(slot) => placed.filter(|_| !has_name || slot.name.is_empty() || slot.awaits_id()),
+        }
+    }
+
+    fn add(
+        &mut self,
+        message: Msg,
+        index: Option<u64>,
+        is_anonymous: bool,
+        out: &mut Emitter<'_>,
+    ) -> usize {
+        self.open_last(message, out);
+        let at = self.slots.len();
+        match index {
+            None => out.forgive(NATIVE_INDEX, "a call has no index"),
+            Some(index) if self.by_index.insert(index, at).is_some() => {
+                out.forgive(NATIVE_INDEX, format!("two calls have the index {index}"));
+            }
+            Some(_) => {}
+        }
+        self.slots.push(Slot { index, is_anonymous, ..Slot::default() });
+        at
+    }
+
+    /// Opens the last call if it still waits for arguments, so that it keeps its place.
+    #[inline]
+    pub fn open_last(&mut self, message: Msg, out: &mut Emitter<'_>) {
+        if let Some(slot) = self.slots.last_mut() {
+            slot.open(message, out);
+        }
+    }
+
+    /// Assembles every call.
+    pub fn finish(self, message: Msg, is_whole: bool, out: &mut Emitter<'_>) -> Vec<Waiting> {
+        self.slots.into_iter().filter_map(|slot| slot.finish(message, is_whole, out)).collect()
+    }
+}
+
+/// The index that stands for the one `function_call` of the deprecated form, which has no id.
+pub(super) const LEGACY_CALL: u64 = u64::MAX;
+
+impl Slot {
+    fn awaits_id(&self) -> bool {
+        self.id.is_empty() && self.arguments.call().is_none()
+    }
+
+    /// A name comes once, or in pieces ahead of the arguments, or again on every fragment.
+    fn take_name(&mut self, name: &str, out: &mut Emitter<'_>) {
+        if self.name.is_empty() && !self.arguments.is_empty() {
+            out.forgive(NATIVE_ORDER, "the name of a call follows its arguments");
+        }
+        if name == self.name || self.arguments.call().is_some() {
+            out.forgive(NATIVE_REPEAT, format!("the call {:?} is named again", self.name));
+        } else if name.starts_with(&self.name) {
+            name.clone_into(&mut self.name);
+        } else {
+            self.name.push_str(name);
+        }
+    }
+
+    #[inline]
+    fn open(&mut self, message: Msg, out: &mut Emitter<'_>) {
+        if self.arguments.call().is_some() || self.name.is_empty() {
+            return;
+        }
+        if self.id.is_empty() && self.index != Some(LEGACY_CALL) {
+            out.forgive(NATIVE_ID, format!("the call {:?} has no id", self.name));
+        }
+        self.arguments.open(message, ToolStart::new(&self.id, &self.name), out);
+    }
+
+    fn finish(mut self, message: Msg, is_whole: bool, out: &mut Emitter<'_>) -> Option<Waiting> {
+        self.open(message, out);
+        let Some(call) = self.arguments.call() else {
+            if !self.arguments.is_empty() || !self.id.is_empty() {
+                self.arguments.abandon(message, &self.id, out);
+            }
+            return None;
+        };
+        if self.is_custom {
+            self.others.insert("type".into(), "custom".into());
+            self.arguments.add_text("input", &"".into(), out);
+        }
+        if let Some(assembly) = out.assembly_mut(call) {
+            assembly.signature = self.others.get("extra_content").and_then(thought_signature);
+            assembly.provider_metadata = (!self.others.is_empty()).then(|| Box::new(self.others));
+        }
+        self.arguments.finish(is_whole, out);
+        Some(Waiting { call, name: self.name, kind: Wait::Function })
+    }
+}
+
+/// The signature in the `extra_content` of Gemini's compatible route.
+pub(super) fn thought_signature(extra_content: &Value) -> Option<String> {
+    extra_content["google"].string("thought_signature")
+}

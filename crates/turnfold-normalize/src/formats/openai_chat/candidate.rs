@@ -1,0 +1,224 @@
+//! One choice: its deltas as a message.
+
+use foldhash::HashMap;
+use turnfold::json::{self, Value};
+use turnfold::wire::{
+    Block, DataBlock, OpaqueKind, ProviderRawBlock, ToolDone, ToolOutcome, ToolStart,
+};
+
+use super::blocks::Blocks;
+use super::calls::{Calls, LEGACY_CALL, thought_signature};
+use super::chunk::{CallFragment, Delta};
+use super::finish::Finish;
+use crate::deviation::NATIVE_SHAPE;
+use crate::formats::openai::raw::Raw;
+use crate::formats::openai::{
+    Arguments, Audio, Notes, Sources, VENDOR, Waiting, image, is_blank, list, rest, text,
+};
+use crate::loose::Loose;
+use crate::{Emitter, Msg};
+
+pub(super) struct Candidate {
+    blocks: Blocks,
+    calls: Calls,
+    /// The tools that the server ran, by index, and whether each has its result.
+    executed: HashMap<Option<u64>, (String, bool)>,
+    audio: Audio,
+    pub notes: Notes,
+    pub finish: Finish,
+    pub has_content: bool,
+    pub has_refused: bool,
+}
+
+impl Candidate {
+    pub fn new(message: Msg) -> Self {
+        let (calls, executed, audio, notes, finish, has_content, has_refused) = Default::default();
+        let blocks = Blocks::new(message);
+        Self { blocks, calls, executed, audio, notes, finish, has_content, has_refused }
+    }
+
+    pub fn message(&self) -> Msg {
+        self.blocks.message
+    }
+
+    /// Takes a delta, or a whole message, whose calls have no index. Returns whether it had content.
+    #[inline]
+    pub fn take(
+        &mut self,
+        delta: &Delta<'_>,
+        is_whole: bool,
+        sources: &mut Sources,
+        out: &mut Emitter<'_>,
+    ) -> Result<bool, json::Error> {
+        let message = self.message();
+        let plain = delta.reasoning.into_iter().find(|raw| raw.is_some());
+        let entries = [delta.reasoning_details, delta.thinking_blocks];
+        let entries = entries.into_iter().find(|raw| raw.is_some());
+        let mut has_content = plain.is_some() || delta.content.is_some() || delta.refusal.is_some();
+        if has_content {
+            self.calls.open_last(message, out);
+        }
+        let thought = plain.and_then(Raw::text);
+        if let Some(odd) = plain.filter(|_| thought.is_none()) {
+            self.take_parts(&odd.value()?, true, out);
+        }
+        match (entries, thought) {
+            (Some(entries), thought) => {
+                self.blocks.take_entries(list(&entries.value()?), thought, out)
+            }
+            (None, Some(thought)) => self.blocks.think(thought, out),
+            (None, None) => {}
+        }
+        self.say(delta.content, out)?;
+        self.has_refused |= delta.refusal.is_some();
+        self.say(delta.refusal, out)?;
+        for (name, value) in &delta.others {
+            self.take_other(name, *value, sources, out)?;
+        }
+        for (place, fragment) in (0..).zip(delta.tool_calls.iter()) {
+            self.blocks.leave(out);
+            self.calls.take(message, fragment, is_whole.then_some(place), out)?;
+            has_content = true;
+        }
+        if delta.function_call.is_some() {
+            let fragment =
+                CallFragment { function: delta.function_call.read()?, ..Default::default() };
+            self.calls.take(message, &fragment, Some(LEGACY_CALL), out)?;
+            has_content = true;
+        }
+        self.has_content |= has_content;
+        Ok(has_content)
+    }
+
+    /// Adds a string, or a list of typed parts.
+    #[inline]
+    pub fn say(&mut self, content: Raw<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
+        if let Some(text) = content.text() {
+            self.blocks.say(text, out);
+        } else if content.is_some() {
+            out.forgive(NATIVE_SHAPE, "the content of a delta is not a string");
+            self.take_parts(&content.value()?, false, out);
+        }
+        Ok(())
+    }
+
+    fn take_parts(&mut self, part: &Value, is_thought: bool, out: &mut Emitter<'_>) {
+        match (part, part["type"].as_str()) {
+            _ if is_blank(part) => {}
+            (Value::Array(parts), _) => {
+                parts.iter().for_each(|part| self.take_parts(part, is_thought, out));
+            }
+            (Value::String(text), _) if is_thought => self.blocks.think(text.into(), out),
+            (Value::String(text), _) => self.blocks.say(text.into(), out),
+            (Value::Number(number), _) => {
+                self.take_parts(&number.to_string().into(), is_thought, out)
+            }
+            (_, Some("text" | "output_text") | None) if part["text"].is_string() => {
+                self.take_parts(&part["text"], is_thought, out);
+            }
+            (_, Some("refusal")) => {
+                self.has_refused = true;
+                self.take_parts(&part["refusal"], false, out);
+            }
+            (_, Some("thinking")) => {
+                self.take_parts(&part["thinking"], true, out);
+                self.sign(OpaqueKind::Signature, text(&part["signature"]), out);
+            }
+            (_, Some("reasoning")) => {
+                // Databricks nests its thoughts and their signatures in a summary.
+                for piece in part.items("summary").iter().chain([part]) {
+                    self.take_parts(&piece["text"], true, out);
+                    self.sign(OpaqueKind::Signature, text(&piece["signature"]), out);
+                    self.sign(OpaqueKind::Redacted, text(&piece["data"]), out);
+                }
+            }
+            (_, kind) => match image(part).filter(|_| kind == Some("image_url")) {
+                Some(image) => self.blocks.add(image, out),
+                None => self.blocks.add(ProviderRawBlock::new(VENDOR, part.clone()), out),
+            },
+        }
+    }
+
+    fn sign(&mut self, kind: OpaqueKind, value: Option<&str>, out: &mut Emitter<'_>) {
+        if let Some(value) = value {
+            self.blocks.sign(kind, value, out);
+        }
+    }
+
+    fn take_other(
+        &mut self,
+        name: &str,
+        raw: Raw<'_>,
+        sources: &mut Sources,
+        out: &mut Emitter<'_>,
+    ) -> Result<(), json::Error> {
+        let turn = out.turn_of(self.message());
+        match name {
+            "annotations" => {
+                list(&raw.value()?)
+                    .iter()
+                    .for_each(|each| self.blocks.annotate(each, sources, out));
+            }
+            "audio" => self.take_audio(&raw.value()?, out),
+            "images" => self.take_parts(&raw.value()?, false, out),
+            "executed_tools" => {
+                list(&raw.value()?).iter().for_each(|tool| self.take_executed(tool, sources, out));
+            }
+            "reasoning_opaque" => self.sign(OpaqueKind::Ciphertext, raw.owned().as_deref(), out),
+            "extra_content" if let Some(signature) = thought_signature(&raw.value()?) => {
+                self.blocks.sign(OpaqueKind::Signature, &signature, out);
+            }
+            "context" => {
+                for (position, found) in list(&raw.value()?["citations"]).iter().enumerate() {
+                    sources.add(turn, found, Some(position), out);
+                }
+                self.notes.take(turn, name, raw, out)?;
+            }
+            _ => self.notes.take(turn, name, raw, out)?,
+        }
+        Ok(())
+    }
+
+    fn take_audio(&mut self, audio: &Value, out: &mut Emitter<'_>) {
+        self.take_parts(&audio["transcript"], false, out);
+        if let Some(data) = text(&audio["data"]) {
+            self.audio.push(self.blocks.message, data, out);
+        }
+        self.audio.replay.extend(*rest(audio, &["data", "transcript"]).unwrap_or_default());
+    }
+
+    /// Takes a tool that Groq ran, which it sends once as it starts and again with its output.
+    fn take_executed(&mut self, tool: &Value, sources: &mut Sources, out: &mut Emitter<'_>) {
+        let message = self.message();
+        self.blocks.leave(out);
+        let (id, is_answered) = self.executed.entry(tool["index"].as_u64()).or_insert_with(|| {
+            let kind = text(&tool["name"]).or(text(&tool["type"])).unwrap_or("tool");
+            let start = ToolStart::new("", format!("builtin:{kind}"));
+            let mut arguments = Arguments::default();
+            let call =
+                arguments.open(message, ToolStart { provider_executed: Some(true), ..start }, out);
+            arguments.supply(&tool["arguments"], out);
+            arguments.finish(true, out);
+            (out.call_id(call).to_owned(), false)
+        });
+        if tool["output"].is_null() || std::mem::replace(is_answered, true) {
+            return;
+        }
+        for found in tool["search_results"].items("results") {
+            sources.add(out.turn_of(message), found, None, out);
+        }
+        let details = rest(tool, &["index", "type", "name", "arguments", "output"]);
+        let details = details.map(|details| DataBlock::new("details", *details).into());
+        let content: Vec<_> =
+            text(&tool["output"]).map(Block::text).into_iter().chain(details).collect();
+        let done = ToolDone { outcome: Some(ToolOutcome::Ok), ..ToolDone::new(&*id, content) };
+        out.result_in(message, done, None);
+    }
+
+    /// Ends its content, and returns the calls for the client.
+    pub fn end(&mut self, are_calls_whole: bool, out: &mut Emitter<'_>) -> Vec<Waiting> {
+        self.blocks.finish(out);
+        std::mem::take(&mut self.audio).finish(self.message(), out);
+        std::mem::take(&mut self.calls).finish(self.message(), are_calls_whole, out)
+    }
+}

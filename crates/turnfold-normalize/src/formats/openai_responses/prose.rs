@@ -1,0 +1,209 @@
+//! A `message` or `reasoning` item: a block for each of its parts.
+
+use std::collections::BTreeMap;
+
+use turnfold::json::{Map, Value};
+use turnfold::wire::{
+    Fragment, Opaque, OpaqueKind, ProviderRawBlock, ReasoningMode, ReasoningStart, TextStart,
+};
+
+use crate::formats::openai::{Quotes, Sources, VENDOR, list, rest, text};
+use crate::loose::Loose;
+use crate::{Emitter, Msg, Stream};
+
+/// The list of an item that a part is in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Section {
+    Text,
+    Summary,
+    Thought,
+}
+
+pub(super) type PartKey = (Section, u64);
+
+struct Part {
+    stream: Stream,
+    quotes: Quotes,
+}
+
+/// The members of an item that are not kept in `providerMetadata`.
+const MAPPED: &[&str] =
+    &["id", "type", "role", "status", "content", "summary", "encrypted_content", "signature"];
+
+pub(super) struct Prose {
+    message: Msg,
+    id: Option<String>,
+    parts: BTreeMap<PartKey, Part>,
+    /// What the blocks' starts say in `providerMetadata`.
+    replay: Map,
+    /// The first block of a reasoning item, which is opened at once to keep the item's place.
+    first: Option<Stream>,
+    /// The encrypted content of the unfinished item, in case no other comes.
+    early_blob: Option<String>,
+    is_sealed: bool,
+}
+
+impl Prose {
+    pub fn new(message: Msg, item: &Value, out: &mut Emitter<'_>) -> Self {
+        let (id, replay) = (item.string("id"), *rest(item, MAPPED).unwrap_or_default());
+        let (parts, early_blob) = (BTreeMap::new(), item.string("encrypted_content"));
+        let mut prose =
+            Self { message, id, parts, replay, first: None, early_blob, is_sealed: false };
+        if item["type"] == "reasoning" {
+            prose.first = Some(prose.open_thought(None, out));
+        }
+        prose
+    }
+
+    fn open_thought(&self, mode: Option<ReasoningMode>, out: &mut Emitter<'_>) -> Stream {
+        let provider_metadata = (!self.replay.is_empty()).then(|| Box::new(self.replay.clone()));
+        let item_id = self.id.clone();
+        let start = ReasoningStart { item_id, mode, provider_metadata, ..ReasoningStart::new("") };
+        out.open_reasoning(self.message, start, None)
+    }
+
+    fn open(&self, section: Section, out: &mut Emitter<'_>) -> Stream {
+        match (section, self.first.filter(|_| self.parts.is_empty())) {
+            (Section::Text, _) => {
+                let mut replay = self.replay.clone();
+                replay.extend(self.id.clone().map(|id| ("itemId".to_owned(), id.into())));
+                let phase = phase_of(&replay);
+                let provider_metadata = (!replay.is_empty()).then(|| Box::new(replay));
+                let start = TextStart { phase, provider_metadata, ..TextStart::new("") };
+                out.open_text(self.message, start, None)
+            }
+            (_, Some(first)) => first,
+            (Section::Summary, None) => self.open_thought(Some(ReasoningMode::Summarized), out),
+            (Section::Thought, None) => self.open_thought(Some(ReasoningMode::Full), out),
+        }
+    }
+
+    #[inline]
+    fn part(&mut self, key: PartKey, out: &mut Emitter<'_>) -> &mut Part {
+        let stream = self.parts.get(&key).map_or_else(|| self.open(key.0, out), |part| part.stream);
+        self.parts.entry(key).or_insert_with(|| Part { stream, quotes: Quotes::default() })
+    }
+
+    /// Adds a delta.
+    #[inline]
+    pub fn append(&mut self, key: PartKey, text: Fragment<'_>, out: &mut Emitter<'_>) {
+        let part = self.part(key, out);
+        part.quotes.push(&text);
+        out.append(part.stream, text);
+    }
+
+    /// Takes the whole text of a part, unless it had deltas.
+    pub fn supply(&mut self, key: PartKey, whole: &str, out: &mut Emitter<'_>) {
+        let has_text = self.parts.get(&key).is_some_and(|part| out.has_text(part.stream));
+        if !has_text && !whole.is_empty() && !self.says(whole) {
+            self.append(key, whole.into(), out);
+        }
+    }
+
+    /// The text of each part so far.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.parts.values().map(|part| part.quotes.text())
+    }
+
+    /// Whether `whole` is just what has been said already, under other indexes or in another list.
+    fn says(&self, whole: &str) -> bool {
+        self.texts().try_fold(whole, |whole, text| whole.strip_prefix(text)) == Some("")
+    }
+
+    /// Takes an annotation on a part.
+    pub fn annotate(
+        &mut self,
+        index: u64,
+        annotation: &Value,
+        sources: &mut Sources,
+        out: &mut Emitter<'_>,
+    ) {
+        let message = self.message;
+        self.part((Section::Text, index), out).quotes.annotate(annotation, message, sources, out);
+    }
+
+    /// Takes what the finished item has that its events did not.
+    pub fn take_whole(&mut self, item: &Value, sources: &mut Sources, out: &mut Emitter<'_>) {
+        let lists = match self.first {
+            Some(_) => &[(Section::Summary, "summary"), (Section::Thought, "content")][..],
+            None => &[(Section::Text, "content")],
+        };
+        for (section, name) in lists {
+            let parts = parts_of(&item[name]);
+            let is_said = self.says(&parts.iter().filter_map(words_of).collect::<String>());
+            for (index, part) in (0..).zip(parts) {
+                match words_of(part) {
+                    Some(words) if !is_said => self.supply((*section, index), words, out),
+                    None if !self.is_sealed => {
+                        out.block(self.message, ProviderRawBlock::new(VENDOR, part.clone()));
+                    }
+                    _ => {}
+                }
+                for annotation in part.items("annotations") {
+                    self.annotate(index, annotation, sources, out);
+                }
+            }
+        }
+        let blob = text(&item["encrypted_content"]).map(|blob| (OpaqueKind::Ciphertext, blob));
+        if let Some((kind, blob)) =
+            blob.or(text(&item["signature"]).map(|s| (OpaqueKind::Signature, s)))
+        {
+            self.set_opaque(kind, blob, item.string("id"), out);
+        }
+        let late = rest(item, MAPPED).filter(|replay| **replay != self.replay);
+        if let Some(replay) = late.filter(|_| !self.is_sealed) {
+            for stream in self.streams() {
+                let end = out.end_mut(stream);
+                (end.phase, end.provider_metadata) = (phase_of(&replay), Some(replay.clone()));
+            }
+        }
+        self.is_sealed = true;
+        self.end_blocks(out);
+    }
+
+    fn set_opaque(
+        &mut self,
+        kind: OpaqueKind,
+        blob: &str,
+        id: Option<String>,
+        out: &mut Emitter<'_>,
+    ) {
+        // Each copy of the item has the same content under another encryption, and one is enough.
+        if let Some(first) = self.first.filter(|first| !out.has_opaque(*first)) {
+            let opaque = Opaque { provider: Some(VENDOR.into()), ..Opaque::new(kind, blob) };
+            out.opaque(first, opaque, id);
+        }
+    }
+
+    fn streams(&self) -> impl Iterator<Item = Stream> {
+        let unused = self.first.filter(|_| self.parts.is_empty());
+        self.parts.values().map(|part| part.stream).chain(unused)
+    }
+
+    fn end_blocks(&mut self, out: &mut Emitter<'_>) {
+        self.parts.values_mut().for_each(|part| part.quotes.cite(part.stream, out));
+        self.streams().for_each(|stream| out.end_stream(stream));
+    }
+
+    /// Ends whatever the item left open.
+    pub fn finish(mut self, out: &mut Emitter<'_>) {
+        if let Some(blob) = self.early_blob.take() {
+            self.set_opaque(OpaqueKind::Ciphertext, &blob, None, out);
+        }
+        self.end_blocks(out);
+    }
+}
+
+fn phase_of(replay: &Map) -> Option<String> {
+    replay.get("phase").filter(|phase| *phase == "commentary").map(|_| "interim".to_owned())
+}
+
+/// A list of parts, which some servers give as one string.
+pub(super) fn parts_of(content: &Value) -> &[Value] {
+    if content.is_string() { std::slice::from_ref(content) } else { list(content) }
+}
+
+/// The words of a part, if it is of a kind that has any.
+pub(super) fn words_of(part: &Value) -> Option<&str> {
+    [part, &part["text"], &part["refusal"]].into_iter().find_map(Value::as_str)
+}
