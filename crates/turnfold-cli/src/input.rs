@@ -19,17 +19,23 @@ use crate::output::diagnose;
 pub struct Input {
     /// The file to read [default: standard input]
     file: Option<PathBuf>,
+    #[command(flatten)]
+    pub limit: Limit,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Limit {
     /// Refuse a frame or line of more than this many bytes
     #[arg(long, value_name = "BYTES", default_value_t = MAX_FRAME_BYTES)]
     max_frame: usize,
 }
 
 impl Input {
-    pub fn file(path: &Path) -> Self {
-        Self { file: Some(path.to_owned()), max_frame: MAX_FRAME_BYTES }
+    pub fn file(path: &Path, limit: Limit) -> Self {
+        Self { file: Some(path.to_owned()), limit }
     }
 
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.file.as_deref().filter(|path| *path != Path::new("-"))
     }
 
@@ -60,7 +66,7 @@ impl Input {
     /// the file and the line.
     pub fn read_values(&self, mut take: impl FnMut(&Frame<'_>) -> Result<()>) -> Result<()> {
         let at = |line: u64| format!("{}:{line}", self.name());
-        let mut splitter = Splitter::with_limit(self.max_frame);
+        let mut splitter = Splitter::with_limit(self.limit.max_frame).yielding_cut_values();
         let mut drain = |splitter: &mut Splitter| loop {
             match splitter.next_frame() {
                 Ok(Some(frame)) if frame.is_done_marker() => {}
@@ -134,7 +140,7 @@ impl Native {
             invoke_id: self.invoke_id.clone().unwrap_or(random.invoke_id),
         };
         let mut normalizer =
-            Normalizer::new(format, Options { ids, max_frame_bytes: input.max_frame });
+            Normalizer::new(format, Options { ids, max_frame_bytes: input.limit.max_frame });
         let mut has_read = false;
         let read = input.read_bytes(|bytes| {
             has_read = true;

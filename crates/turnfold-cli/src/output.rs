@@ -38,17 +38,36 @@ impl Stdout {
         self.end_line(written);
     }
 
+    /// Prints data exactly as it is.
     #[inline]
-    fn end_line(&mut self, written: io::Result<()>) {
-        if let Err(error) = written.and_then(|()| self.writer.write_all(b"\n")) {
+    pub fn verbatim(&mut self, text: &str) {
+        if let Err(error) = self.writer.write_all(text.as_bytes()) {
             self.failure.get_or_insert(error);
         }
+    }
+
+    #[inline]
+    fn end_line(&mut self, written: io::Result<()>) {
+        match written {
+            Ok(()) => self.verbatim("\n"),
+            Err(error) => self.failure = self.failure.take().or(Some(error)),
+        }
+    }
+
+    /// Fails if a write has, so that a long run can stop early.
+    pub fn check(&mut self) -> anyhow::Result<()> {
+        if self.failure.is_some() { self.flush() } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> anyhow::Result<()> {
         let flushed = self.failure.take().map_or_else(|| self.writer.flush(), Err);
         flushed.context("cannot write to standard output")
     }
+}
+
+/// A count with its noun, such as "1 row" or "2 rows".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

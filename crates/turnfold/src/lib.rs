@@ -10,6 +10,9 @@ pub mod json;
 pub mod lifecycle;
 pub mod reducer;
 mod rule;
+#[cfg(feature = "schema")]
+pub mod schema;
+pub mod stored;
 pub mod wire;
 
 pub use self::facts::{CallFact, Facts};

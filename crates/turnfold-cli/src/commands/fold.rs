@@ -1,5 +1,5 @@
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use turnfold::Reducer;
@@ -26,7 +26,8 @@ pub struct Fold {
 
 impl Fold {
     pub fn run(self) -> Result<Verdict> {
-        let mut reducer = self.base.as_deref().map_or(Ok(Reducer::new()), resume)?;
+        let base = self.base.as_deref().map(|path| resume(&Input::file(path, self.input.limit)));
+        let mut reducer = base.transpose()?.unwrap_or_default();
         let read = match self.native.from {
             Some(_) => self.native.normalize(&self.input, &mut reducer, |_| Ok(())),
             None => self.fold_events(&mut reducer),
@@ -57,12 +58,12 @@ impl Fold {
     }
 }
 
-fn resume(path: &Path) -> Result<Reducer> {
+fn resume(stored: &Input) -> Result<Reducer> {
     let mut base = None;
-    Input::file(path).read_values(|frame| {
+    stored.read_values(|frame| {
         ensure!(base.is_none(), "`--base` takes one fold, and this is a second");
         base = Some(Reducer::from_stored(frame.text())?);
         Ok(())
     })?;
-    base.with_context(|| format!("{} has no fold", path.display()))
+    base.with_context(|| format!("{} has no fold", stored.name()))
 }

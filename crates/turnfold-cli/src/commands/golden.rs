@@ -58,8 +58,8 @@ struct Add {
     /// The host's word on how a framework's run ended: returned or threw
     #[arg(long, value_parser = word::<End>)]
     end: Option<End>,
-    /// The body, with or without its HTTP headers [default: standard input]
-    file: Option<PathBuf>,
+    #[command(flatten)]
+    input: Input,
 }
 
 /// Reads an option as the manifest would.
@@ -80,13 +80,12 @@ impl Golden {
 }
 
 fn add(args: Add) -> Result<()> {
-    let stem =
-        args.file.as_ref().and_then(|file| file.file_stem()?.to_str()).filter(|stem| *stem != "-");
+    let stem = args.input.path().and_then(|file| file.file_stem()?.to_str());
     let Some(name) = args.name.as_deref().or(stem) else {
         anyhow::bail!("a golden from standard input needs --name")
     };
     let mut body = Vec::new();
-    Input::file(args.file.as_deref().unwrap_or("-".as_ref())).read_bytes(|bytes| {
+    args.input.read_bytes(|bytes| {
         body.extend_from_slice(bytes);
         Ok(ControlFlow::Continue(()))
     })?;

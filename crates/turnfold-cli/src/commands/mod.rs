@@ -10,6 +10,8 @@ mod golden;
 mod normalize;
 mod serve;
 mod test;
+mod upgrade;
+mod validate;
 
 use anyhow::Result;
 
@@ -22,6 +24,8 @@ pub enum Command {
     Check(check::Check),
     Explain(explain::Explain),
     CatchUp(catch_up::CatchUp),
+    Validate(validate::Validate),
+    Upgrade(upgrade::Upgrade),
     Test(test::Test),
     Adapter(adapter::Adapter),
     Fuzz(fuzz::Fuzz),
@@ -37,6 +41,8 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::CatchUp(command) => command.run(),
+            Self::Validate(command) => command.run(),
+            Self::Upgrade(command) => command.run(),
             Self::Test(command) => command.run(),
             Self::Adapter(command) => command.run(),
             Self::Fuzz(command) => command.run(),

@@ -44,6 +44,8 @@ pub struct Frame<'a> {
     pub oddity: Option<&'static str>,
     /// The status line's code, if the input began with HTTP headers.
     pub http_status: Option<u16>,
+    /// Whether it is an element of a JSON array.
+    pub in_array: bool,
 }
 
 impl<'a> Frame<'a> {
@@ -113,6 +115,9 @@ pub struct Splitter {
     /// Values have come one after another, so an array among them is one more, not a list of them.
     has_loose_values: bool,
     is_sse: bool,
+    /// The last loose value fitted on one line.
+    is_by_line: bool,
+    yields_cut_values: bool,
     event: PendingEvent,
     http_status: Option<u16>,
     cut_at: Option<Place>,
@@ -155,10 +160,17 @@ impl Splitter {
             has_content: false,
             has_loose_values: false,
             is_sse: false,
+            is_by_line: false,
+            yields_cut_values: false,
             event: PendingEvent::default(),
             http_status: None,
             cut_at: None,
         }
+    }
+
+    /// The same splitter, except that a JSON value that the input ends inside is a frame too.
+    pub fn yielding_cut_values(self) -> Self {
+        Self { yields_cut_values: true, ..self }
     }
 
     /// Adds bytes: UTF-8, or UTF-16 after its byte-order mark.
@@ -194,13 +206,15 @@ impl Splitter {
                 Found::Bare(length, place) => {
                     (self.scan, self.has_content) = (Scan::Between, true);
                     self.has_loose_values |= !self.in_array;
+                    self.is_by_line = !self.in_array && place.line == self.line;
                     let oddity = self.is_sse.then_some("a payload has no `data:` in front of it");
                     break (self.text.take(length).trim_ascii_end(), "", place, oddity);
                 }
             }
         };
         let document = Document::new(payload, MAX_FRAME_DEPTH);
-        Ok(Some(Frame { document, event, place, oddity, http_status: self.http_status }))
+        let (http_status, in_array) = (self.http_status, self.in_array);
+        Ok(Some(Frame { document, event, place, oddity, http_status, in_array }))
     }
 
     /// Once closed and drained: where the frame starts that the input ended inside, if any.
@@ -275,11 +289,11 @@ impl Splitter {
     fn scan_value(&mut self) -> Result<Found, FramingError> {
         let (place, rest) = (self.place(), self.text.rest());
         let Scan::Value(scan) = &mut self.scan else { return Ok(Found::Progress) };
-        let (end, newlines) = (scan.advance(rest.as_bytes()), scan.newlines());
+        let (end, newlines) = (scan.advance(rest.as_bytes(), self.is_by_line), scan.newlines());
         self.within_limit(end.unwrap_or(rest.len()), place)?;
         Ok(match end {
             None if !self.text.is_closed() => Found::NeedsInput,
-            None if value::is_cut_short(rest) => self.cut(place),
+            None if !self.yields_cut_values && value::is_cut_short(rest) => self.cut(place),
             _ => {
                 self.line += newlines;
                 Found::Bare(end.unwrap_or(rest.len()), place)

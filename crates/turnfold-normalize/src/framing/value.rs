@@ -38,8 +38,9 @@ impl ValueScan {
     }
 
     /// The value's length, once `text` holds all of it. A line end inside a string ends it too,
-    /// so that one broken line does not swallow the next.
-    pub fn advance(&mut self, text: &[u8]) -> Option<usize> {
+    /// as does a line that can only be the next value, so that one broken line does not swallow
+    /// the rest. If `is_by_line`, any line that begins with `{` is the next value.
+    pub fn advance(&mut self, text: &[u8], is_by_line: bool) -> Option<usize> {
         while let Some(&byte) = text.get(self.seen) {
             if self.in_string {
                 self.seen += plain_run(&text[self.seen..]);
@@ -61,7 +62,17 @@ impl ValueScan {
                             return Some(self.seen + 1);
                         }
                     }
-                    _ => self.newlines += u64::from(byte == b'\n'),
+                    _ if byte == b'\n' => {
+                        let expects_value = || {
+                            let last = text[..self.seen].trim_ascii_end().last();
+                            !is_by_line && matches!(last, Some(b'[' | b',' | b':'))
+                        };
+                        if *text.get(self.seen + 1)? == b'{' && !expects_value() {
+                            return Some(self.seen);
+                        }
+                        self.newlines += 1;
+                    }
+                    _ => {}
                 }
             }
             self.seen += 1;

@@ -64,7 +64,7 @@ fn check_counters(usage: &Usage, broken: &mut dyn FnMut(Rule, String)) {
     }
 }
 
-fn as_count(number: &Number) -> Option<u128> {
+pub(crate) fn as_count(number: &Number) -> Option<u128> {
     let whole = || number.as_f64().filter(|n| *n >= 0.0 && n.fract() == 0.0).map(|n| n as u128);
     number.as_u128().or_else(whole)
 }

@@ -28,13 +28,13 @@ macro_rules! lifecycle_events {
                 }))
             }
 
-            /// Each type of the profile, with the schema of its members.
+            /// Each type of the profile, with the name and schema of its members.
             #[cfg(feature = "schema")]
-            pub fn schemas(
+            pub(crate) fn schemas(
                 generator: &mut schemars::SchemaGenerator,
-            ) -> Vec<(&'static str, schemars::Schema)> {
+            ) -> Vec<(&'static str, &'static str, schemars::Schema)> {
                 use schemars::JsonSchema;
-                vec![$(($name, $payload::json_schema(generator)),)*]
+                vec![$(($name, stringify!($payload), $payload::json_schema(generator)),)*]
             }
         }
 

@@ -11,9 +11,9 @@ macro_rules! object {
         $(optional { $($(#[$opt_attr:meta])* $opt:ident: $opt_type:ty,)* })?
         $(rest $extra:ident)?
     ) => {
-        $(#[$attr])*
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        $(#[$attr])*
         #[serde(rename_all = "camelCase", expecting = "an object")]
         pub struct $name $(<$life>)? {
             $($(#[$req_attr])* pub $req: $req_type,)*
@@ -21,6 +21,7 @@ macro_rules! object {
                 $(#[$opt_attr])*
                 #[serde(default, deserialize_with = "crate::wire::present")]
                 #[serde(skip_serializing_if = "Option::is_none")]
+                #[cfg_attr(feature = "schema", schemars(transform = crate::schema::forbid_null))]
                 pub $opt: Option<$opt_type>,
             )*)?
             $(

@@ -22,8 +22,10 @@ mod event;
 mod events;
 mod fold;
 mod fragment;
+mod input;
 mod macros;
 mod scalars;
+mod surface;
 mod turn;
 pub(crate) mod union;
 
@@ -31,7 +33,7 @@ pub(crate) use self::decode::EventSeed;
 pub(crate) use self::macros::{closed_set, object, record, tagged};
 pub use self::{
     ask::*, block::*, capabilities::*, citation::*, content::*, event::*, events::*, fold::*,
-    fragment::*, scalars::*, turn::*,
+    fragment::*, input::*, scalars::*, surface::*, turn::*,
 };
 
 /// The revision of AgJSON that this wire is compatible with.

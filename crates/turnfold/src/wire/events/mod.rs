@@ -110,7 +110,7 @@ macro_rules! event_types {
 
             /// Each defined type, with the schema of its body.
             #[cfg(feature = "schema")]
-            pub fn schemas(
+            pub(crate) fn schemas(
                 generator: &mut schemars::SchemaGenerator,
             ) -> Vec<(Self, &'static str, schemars::Schema)> {
                 use schemars::JsonSchema;
