@@ -54,6 +54,8 @@ impl Speaker {
 pub(super) struct MessageState {
     pub turn: Turn,
     speaker: Speaker,
+    /// The id to begin under, in place of a minted one.
+    given_id: Option<String>,
     /// One id, unless content came after it ended or after another message began.
     ids: Vec<String>,
     /// How many of `ids` have ended.
@@ -75,11 +77,21 @@ impl MessageState {
 impl Emitter<'_> {
     /// Opens a message. Others of its turn stay open.
     pub fn open_message(&mut self, turn: Turn, speaker: Speaker) -> Msg {
+        self.add_message(turn, speaker, None)
+    }
+
+    /// Opens a message under an id of the caller's, which no other message of the thread may have.
+    pub(crate) fn open_message_as(&mut self, turn: Turn, speaker: Speaker, id: String) -> Msg {
+        self.add_message(turn, speaker, Some(id))
+    }
+
+    fn add_message(&mut self, turn: Turn, speaker: Speaker, given_id: Option<String>) -> Msg {
         let message = Msg(self.state.messages.len());
         let (ids, open_streams, open_calls) = Default::default();
         let state = MessageState {
             turn,
             speaker,
+            given_id,
             ids,
             ended: 0,
             seals: 0,
@@ -114,7 +126,8 @@ impl Emitter<'_> {
             return true;
         }
         self.state.turns[turn.0].open_messages.insert(message);
-        let id = self.state.mint("msg");
+        let given_id = self.state.messages[message.0].given_id.take();
+        let id = given_id.unwrap_or_else(|| self.state.mint("msg"));
         let state = &mut self.state.messages[message.0];
         state.ids.push(id.clone());
         let Speaker { role, model, agent_id, agent_name, notice_source, .. } =

@@ -1,19 +1,236 @@
-//! The event journal of tinyagents.
+//! The event journal of tinyagents. A run is a turn, and what it calls a turn is a step.
 
-use turnfold::json::{self, Value};
+mod ends;
+mod mirror;
+mod payload;
+mod reply;
 
-use crate::{Decoder, Emitter, Frame};
+use foldhash::HashMap;
+use serde::Deserialize;
+use turnfold::json::{self, Str, Value};
+use turnfold::wire::{ErrorReport, Fragment, Trigger, TriggerKind};
 
-/// Not mapped yet: it claims no frame, so every input is refused.
+use self::mirror::Run;
+use crate::deviation::{NATIVE_ORDER, NATIVE_REPEAT, NATIVE_UNKNOWN};
+use crate::loose::Loose;
+use crate::{Decoder, Emitter, End, Ending, Frame};
+
 #[derive(Default)]
-pub(crate) struct Tinyagents {}
+pub(crate) struct Tinyagents {
+    /// The runs that are open, outermost first.
+    runs: Vec<Run>,
+    /// The id of the run that ended last.
+    finished: Option<String>,
+    /// The subagent that was announced and whose run has not started.
+    subagent: Option<String>,
+    /// For each stream, the offset of its latest record.
+    offsets: HashMap<String, u64>,
+}
+
+/// A record's place in its stream, and all that a delta has. A bare event is its own `event`.
+#[derive(Deserialize)]
+struct Head<'a> {
+    #[serde(borrow, alias = "event_id")]
+    id: Option<Str<'a>>,
+    offset: Option<u64>,
+    #[serde(borrow)]
+    event: Option<Box<Head<'a>>>,
+    #[serde(borrow)]
+    kind: Option<Str<'a>>,
+    #[serde(borrow)]
+    run_id: Option<Str<'a>>,
+    #[serde(borrow)]
+    delta: Option<Delta<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Delta<'a> {
+    #[serde(borrow)]
+    text: Option<Fragment<'a>>,
+    #[serde(borrow)]
+    reasoning: Option<Fragment<'a>>,
+    #[serde(borrow)]
+    tool_call: Option<CallDelta<'a>>,
+}
+
+#[derive(Deserialize)]
+struct CallDelta<'a> {
+    #[serde(borrow)]
+    call_id: Option<Str<'a>>,
+    #[serde(borrow)]
+    tool_name: Option<Str<'a>>,
+    #[serde(borrow)]
+    content: Option<Fragment<'a>>,
+}
+
+/// How the kinds begin that tinyagents has and that have no home here.
+const FAMILIES: [&str; 22] = [
+    "budget_",
+    "cache_",
+    "compressed",
+    "control_",
+    "cost_",
+    "fallback_",
+    "invalid_tool_",
+    "limit_",
+    "memory_",
+    "middleware_",
+    "model_",
+    "queued_",
+    "rate_limit_",
+    "retry_",
+    "route_",
+    "state_",
+    "steered",
+    "stream_",
+    "sub_agent_",
+    "tool",
+    "unknown_tool_",
+    "workspace_",
+];
 
 impl Decoder for Tinyagents {
-    fn claims(&self, _frame: &Value) -> bool {
-        false
+    fn claims(&self, frame: &Value) -> bool {
+        let kind = frame.get("event").unwrap_or(frame).text("kind");
+        let is_record = frame["offset"].is_u64() && !kind.is_empty();
+        is_record || ["run_", "turn_", "model_", "message_"].iter().any(|it| kind.starts_with(it))
     }
 
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        out.carry_unknown(None, frame.event, frame)
+        let mut head: Head = frame.parse()?;
+        let (id, offset, owner) = (head.id.take(), head.offset, head.run_id.take());
+        let event = head.event.take().map_or(head, |event| *event);
+        let (kind, run_id) =
+            (event.kind.unwrap_or_default(), event.run_id.or(owner).unwrap_or_default());
+        if let (Some(id), Some(offset)) = (id, offset)
+            && self.is_repeat(&id, offset, &kind, out)
+        {
+            return Ok(());
+        }
+        if let ("model_delta", Some(delta)) = (&*kind, event.delta) {
+            self.run(&run_id, out).delta(delta, out);
+            return Ok(());
+        }
+        let mut record: Value = frame.parse()?;
+        let parent = record.string("parent_run_id");
+        let event = if record["event"].is_object() { record.pull("event") } else { record };
+        match &*kind {
+            "run_started" => self.start(&run_id, parent, out),
+            "run_completed" | "run_failed" => self.end(&run_id, &event, out),
+            "usage_recorded" => {}
+            _ => self.event(&run_id, &kind, event, out),
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, end: &End, out: &mut Emitter<'_>) {
+        for run in self.runs.drain(..).rev() {
+            run.leave(end, out);
+        }
+    }
+}
+
+impl Tinyagents {
+    #[inline]
+    fn is_repeat(&mut self, id: &str, offset: u64, kind: &str, out: &mut Emitter<'_>) -> bool {
+        let stream = id.rsplit_once("-evt-").map_or(id, |(stream, _)| stream);
+        let Some(latest) = self.offsets.get_mut(stream) else {
+            self.offsets.insert(stream.to_owned(), offset);
+            return false;
+        };
+        // Another process may use the same stream id, and counts from 0 again.
+        let is_restart = offset == 0 && *latest > 0 && kind == "run_started";
+        if offset <= *latest && !is_restart {
+            out.forgive(NATIVE_REPEAT, format!("the record at offset {offset} was already read"));
+            return true;
+        }
+        if offset > latest.saturating_add(1) {
+            out.forgive(NATIVE_ORDER, format!("records are missing before offset {offset}"));
+        }
+        *latest = offset;
+        false
+    }
+
+    /// The open run with this id. An event with no id belongs to the innermost.
+    fn find(&self, id: &str) -> Option<usize> {
+        self.runs.iter().rposition(|run| id.is_empty() || run.id.is_empty() || run.id == id)
+    }
+
+    #[inline]
+    fn run(&mut self, id: &str, out: &mut Emitter<'_>) -> &mut Run {
+        let at = self.find(id).unwrap_or_else(|| {
+            self.start(id, None, out);
+            self.runs.len() - 1
+        });
+        &mut self.runs[at]
+    }
+
+    fn start(&mut self, id: &str, parent: Option<String>, out: &mut Emitter<'_>) {
+        if self.runs.last().is_some_and(|run| run.id == id && run.is_fresh()) {
+            return out.forgive(NATIVE_REPEAT, "a run starts twice");
+        }
+        // A paused run has no terminal event: it is over once another starts.
+        while let Some(run) = self.runs.pop_if(|run| run.state.pause.is_some()) {
+            run.leave(&End::Input, out);
+        }
+        let name = self.subagent.take();
+        // A record does not name a run's parent: that is the run whose tool is at work.
+        let caller = self.runs.iter().rfind(|run| run.state.running_tools > 0);
+        let caller =
+            caller.or(self.runs.last().filter(|_| name.is_some())).filter(|run| run.id != id);
+        let named = parent.and_then(|parent| self.find(&parent)).map(|at| &self.runs[at]);
+        let turn = match named.or(caller) {
+            Some(parent) => out.open_nested(parent.turn, Some(id.to_owned()), name),
+            None => {
+                for run in self.runs.drain(..).rev() {
+                    let turn = run.turn;
+                    run.leave(&End::Input, out);
+                    out.close(turn, Ending::truncated());
+                }
+                let reference = Some(id.to_owned()).filter(|id| !id.is_empty());
+                out.open_turn(Some(Trigger { reference, ..Trigger::new(TriggerKind::User) }))
+            }
+        };
+        self.runs.push(Run::new(id, turn));
+    }
+
+    fn end(&mut self, id: &str, event: &Value, out: &mut Emitter<'_>) {
+        if self.find(id).is_none() && self.finished.as_ref().is_some_and(|ended| ended == id) {
+            return out.forgive(NATIVE_REPEAT, "a run ends twice");
+        }
+        self.run(id, out);
+        let Some(at) = self.find(id) else { return };
+        let run = self.runs.remove(at);
+        self.finished = Some(id.to_owned());
+        run.end(event, out);
+    }
+
+    fn event(&mut self, run_id: &str, kind: &str, mut event: Value, out: &mut Emitter<'_>) {
+        let is_nested_call = event["parent_call_id"].is_string();
+        if let Some(read) = Run::reader(kind).filter(|_| !is_nested_call) {
+            if self.runs.is_empty() && self.finished.is_some() {
+                out.forgive(NATIVE_ORDER, "an event comes after its run has ended");
+            } else if read(self.run(run_id, out), &mut event, out) {
+                return;
+            }
+        } else if !FAMILIES.iter().any(|family| kind.starts_with(family)) {
+            out.forgive(NATIVE_UNKNOWN, format!("the event kind {kind:?} is unknown"));
+        }
+        let turn = self.find(run_id).map(|at| self.runs[at].turn);
+        match kind {
+            "sub_agent_started" | "sub_agent_reused" => self.subagent = event.string("name"),
+            "sub_agent_completed" | "sub_agent_failed" => self.subagent = None,
+            _ => {}
+        }
+        if kind.ends_with("_failed")
+            && let Some(message) = event.string("error")
+        {
+            out.emit(
+                turn,
+                ErrorReport { code: Some(kind.to_owned()), ..ErrorReport::new(message) },
+            );
+        }
+        out.carry(turn, kind, event);
     }
 }
