@@ -197,12 +197,29 @@ impl Emitter<'_> {
         self.deliver(turn, None, done, meta);
     }
 
+    /// As [`result`](Self::result), for a framework that may retract it. Returns the id of the
+    /// message that it opened, which `message.remove` takes.
+    pub fn removable_result(
+        &mut self,
+        turn: Turn,
+        done: ToolDone,
+        meta: Option<Map>,
+    ) -> Option<String> {
+        self.deliver(turn, None, done, meta)
+    }
+
     /// Delivers a result inside `message`, as a provider does for a tool that it ran itself.
     pub fn result_in(&mut self, message: Msg, done: ToolDone, meta: Option<Map>) {
         self.deliver(self.turn_of(message), Some(message), done, meta);
     }
 
-    fn deliver(&mut self, turn: Turn, inside: Option<Msg>, mut done: ToolDone, meta: Option<Map>) {
+    fn deliver(
+        &mut self,
+        turn: Turn,
+        inside: Option<Msg>,
+        mut done: ToolDone,
+        meta: Option<Map>,
+    ) -> Option<String> {
         let (native_id, is_final) = (done.tool_call_id.clone(), done.more != Some(true));
         let call = self.find_call(&native_id);
         if let Some(call) = call {
@@ -212,7 +229,8 @@ impl Emitter<'_> {
         let kept_in = self.state.calls.kept_open.get(&done.tool_call_id).copied();
         let turn = kept_in.unwrap_or(turn);
         if self.has_result(&native_id) || !self.is_open(turn) {
-            return self.carry_late(Some(turn), done);
+            self.carry_late(Some(turn), done);
+            return None;
         }
         if is_final {
             if let Some(call) = self.state.calls.unanswered.entry(native_id).or_default().pop() {
@@ -229,7 +247,7 @@ impl Emitter<'_> {
         // A result that is kept open needs a message that nothing will seal.
         let message_id = match inside.filter(|_| is_final) {
             _ if kept_in.is_some() => None,
-            None => Some(self.state.mint("msg").into()),
+            None => Some(self.state.mint("msg")),
             Some(message) => {
                 self.end_run(message);
                 self.point_at(message);
@@ -238,6 +256,8 @@ impl Emitter<'_> {
             }
         };
         let meta = meta.filter(|meta| !meta.is_empty()).map(Box::new);
-        self.send(Some(turn), Event { message_id, meta, ..Event::new(0, done) });
+        let named = message_id.as_deref().map(Into::into);
+        self.send(Some(turn), Event { message_id: named, meta, ..Event::new(0, done) });
+        message_id
     }
 }
