@@ -1,0 +1,74 @@
+//! The frames that make up nearly all of a stream, read in one borrowed pass.
+
+use serde::Deserialize;
+use turnfold::json::Str;
+use turnfold::wire::Fragment;
+
+/// What a fragment adds to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Channel {
+    Text,
+    Thinking,
+    Arguments,
+}
+
+impl Channel {
+    pub(super) const ALL: [Self; 3] = [Self::Text, Self::Thinking, Self::Arguments];
+
+    /// The type of its deltas, and their member that holds the fragment.
+    pub(super) fn names(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Text => ("text_delta", "text"),
+            Self::Thinking => ("thinking_delta", "thinking"),
+            Self::Arguments => ("input_json_delta", "partial_json"),
+        }
+    }
+}
+
+/// A fragment, and the block that it is for.
+pub(crate) struct Piece<'a> {
+    pub index: Option<u64>,
+    pub channel: Channel,
+    pub fragment: Fragment<'a>,
+}
+
+/// Any stream event, as far as a delta needs it.
+#[derive(Deserialize)]
+pub(crate) struct DeltaEvent<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<Str<'a>>,
+    index: Option<u64>,
+    #[serde(borrow)]
+    delta: Option<Delta<'a>>,
+    #[serde(default)]
+    replayed: bool,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    #[serde(borrow, rename = "type")]
+    kind: Option<Str<'a>>,
+    #[serde(borrow)]
+    text: Option<Fragment<'a>>,
+    #[serde(borrow)]
+    thinking: Option<Fragment<'a>>,
+    #[serde(borrow)]
+    partial_json: Option<Fragment<'a>>,
+}
+
+impl DeltaEvent<'_> {
+    /// The fragment, if this is a delta of text, thinking or arguments in the documented shape.
+    #[inline]
+    pub fn piece(&self) -> Option<Piece<'_>> {
+        let is_plain = self.kind.as_deref() == Some("content_block_delta") && !self.replayed;
+        let delta = self.delta.as_ref().filter(|_| is_plain)?;
+        let kind = delta.kind.as_deref()?;
+        let channel = Channel::ALL.into_iter().find(|channel| channel.names().0 == kind)?;
+        let fragment = match channel {
+            Channel::Text => &delta.text,
+            Channel::Thinking => &delta.thinking,
+            Channel::Arguments => &delta.partial_json,
+        };
+        Some(Piece { index: self.index, channel, fragment: fragment.as_ref()?.borrowed() })
+    }
+}
