@@ -1,34 +1,29 @@
-// An adapter around a toy parser of Chat Completions. Put your own in `parse`.
+// An adapter around a toy parser of Ollama streams. Put your own in `parse`.
 //   turnfold test -- node template.mjs
 import { Buffer } from "node:buffer";
 import { stdin, stdout } from "node:process";
 import { createInterface } from "node:readline";
 import { TextDecoder } from "node:util";
 
-const facts = ["text", "finish"]; // Also: reasoning, toolCalls, usage.
-const hello = { name: "template.mjs", roles: ["normalizer"], formats: ["openai-chat"], facts };
-/** @type {Record<string, string>} */
-const finishes = { stop: "stop", length: "token_limit", tool_calls: "tool_call",
-  function_call: "tool_call", content_filter: "safety_blocked" };
+const hello = {
+  name: "template.mjs",
+  roles: ["normalizer"],
+  formats: ["ollama"], // Or: anthropic, openai-chat, openai-responses, gemini, ...
+  facts: ["text", "finish"], // Also: reasoning, toolCalls, usage.
+};
+const finishes = new Map([["stop", "stop"], ["length", "token_limit"], [undefined, "unknown"]]);
 
 /** Reads one body. Give your parser the chunks one by one, as the network would.
  * @param {Uint8Array[]} chunks */
 async function parse(chunks) {
-  let [text, finish, refused] = ["", "", false];
-  const body = new TextDecoder().decode(Buffer.concat(chunks));
-  for (const data of body.match(/(?<=(^|[\r\n])data: ?)[^ \r\n][^\r\n]*/g) ?? [body]) {
-    if (data === "[DONE]") return { text, finish: finish || "unknown" };
-    const frame = JSON.parse(data);
+  let text = "";
+  for (const line of new TextDecoder().decode(Buffer.concat(chunks)).split("\n")) {
+    const frame = JSON.parse(line.trim() || "{}");
     if (frame.error) return { text, finish: "error" };
-    for (const choice of frame.choices ?? []) {
-      if (choice.index) continue;
-      const delta = choice.delta ?? choice.message ?? {};
-      text += (delta.content ?? "") + (delta.refusal ?? "");
-      refused ||= Boolean(delta.refusal);
-      if (choice.finish_reason) finish = refused ? "refusal" : (finishes[choice.finish_reason] ?? "other");
-    }
+    text += frame.message?.content ?? "";
+    if (frame.done) return { text, finish: finishes.get(frame.done_reason) ?? "other" };
   }
-  return { text, finish: finish || "truncated" };
+  return { text, finish: "truncated" };
 }
 
 /** @param {{op: string, chunks: string[]}} request */

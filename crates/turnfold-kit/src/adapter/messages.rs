@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use turnfold::json;
 use turnfold::wire::Profile;
 
 use super::child::garbled;
@@ -232,7 +233,8 @@ impl<'a> ReplyMembers<'a> {
                 events.iter().map(|event| event.get().to_owned()).collect(),
             ));
         }
-        match self.facts.map(|facts| value("facts", facts)).transpose()? {
+        // A parser may keep half a surrogate pair, as at a cut. It is read as U+FFFD.
+        match self.facts.and_then(|facts| json::parse(facts.get(), json::MAX_STORED_DEPTH).ok()) {
             Some(Value::Object(facts)) => Ok(Normalized::Facts(facts)),
             _ => Err(garbled(
                 "replied to `normalize` with no `events` array, `facts` object or `error`",

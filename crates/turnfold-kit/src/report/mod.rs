@@ -203,8 +203,8 @@ impl Finding {
     /// What findings with one cause have in common. Offsets, counts and ids in a message vary by
     /// case.
     fn cause(&self) -> (bool, Check, Outcome, String) {
-        let first_line = self.message.lines().next().unwrap_or_default();
-        let unquoted = first_line.split('`').step_by(2).flat_map(str::chars);
+        let start = self.message.split(['\n', '"']).next().unwrap_or_default();
+        let unquoted = start.split('`').step_by(2).flat_map(str::chars);
         let mut key: String = unquoted.filter(|letter| !letter.is_ascii_digit()).take(60).collect();
         key.extend(self.difference.as_ref().map(Difference::shape));
         // Elsewhere the rules are the case's own, and one bug breaks cases of many rules.
