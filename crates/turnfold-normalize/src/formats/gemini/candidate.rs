@@ -6,12 +6,12 @@ use turnfold::json::{self, Map, Str, Value};
 use turnfold::wire::TurnDone;
 
 use super::finish;
-use super::native::{Content, respell};
+use super::native::{Content, respell, respell_value};
 use super::reply::Reply;
 use crate::deviation::{NATIVE_ORDER, NATIVE_REPEAT, NATIVE_UNKNOWN};
 use crate::formats::members::{Rest, count};
 use crate::framing::MAX_FRAME_DEPTH;
-use crate::{Emitter, Msg};
+use crate::{Emitter, Msg, loose};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -95,14 +95,13 @@ impl Candidate {
     pub fn end(mut self, decides: bool, is_cut: bool, out: &mut Emitter<'_>) -> Option<TurnDone> {
         self.reply.end_model_call(!is_cut && self.finish_reason.as_deref() == Some("STOP"), out);
         let ratings = json::parse(&self.safety_ratings, MAX_FRAME_DEPTH).unwrap_or_default();
-        let mut ratings = super::native::respell_value(ratings);
+        let mut ratings = respell_value(ratings);
         json::remove_proto_keys(&mut ratings);
         let reason = self.finish_reason.as_deref();
         let done = reason.map(|it| finish::turn_done(it, self.reply.has_calls(), &ratings));
         if !decides || done.is_none() {
             let own = [("finishReason", reason.into()), ("safetyRatings", ratings)];
-            let own = own.into_iter().filter(|(_, value)| !Value::is_null(value));
-            self.metadata.extend(own.map(|(key, value)| (key.to_owned(), value)));
+            self.metadata.extend(loose::members(own));
         }
         if !self.logprobs.is_empty() {
             self.metadata.insert("logprobsResult".into(), self.logprobs.into());

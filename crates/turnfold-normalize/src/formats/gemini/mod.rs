@@ -19,7 +19,7 @@ use self::candidate::{Candidate, CandidateDelta};
 use self::native::respell;
 use self::usage::{Counts, Tally};
 use super::members::{Rest, is_blank, single, take, text_of};
-use crate::deviation::{NATIVE_END_MISSING, NATIVE_USAGE};
+use crate::deviation::{NATIVE_END_MISSING, NATIVE_INDEX, NATIVE_USAGE};
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Speaker, Turn};
 
 pub(super) const VENDOR: &str = "google";
@@ -81,9 +81,15 @@ impl Decoder for Gemini {
         });
         let (deltas, model) = (candidates.unwrap_or_default(), response.model_version.as_deref());
         let mut may_be_last = deltas.is_empty();
+        // Protobuf's JSON leaves out an index of 0, and some gateways leave out every index.
+        let goes_by_place = deltas.iter().all(|delta| delta.index.is_none());
+        if goes_by_place && deltas.len() > 1 {
+            out.forgive(NATIVE_INDEX, "several candidates have no index");
+        }
         for (place, delta) in (0..).zip(deltas) {
+            let index = if goes_by_place { place } else { delta.index.unwrap_or(0) };
             may_be_last |= delta.finish_reason.as_deref().is_some_and(finish::is_given);
-            self.candidate(turn, delta.index.unwrap_or(place), model, out).add(delta, out);
+            self.candidate(turn, index, model, out).add(delta, out);
         }
         if let Some(counts) = counts {
             self.counts.update(counts);
@@ -118,9 +124,8 @@ impl Decoder for Gemini {
     fn finish(&mut self, end: &End, out: &mut Emitter<'_>) {
         if self.turn.is_some() {
             let ending = self.end_content(matches!(end, End::Cut | End::Threw(_)), out);
-            match (ending, end) {
-                (_, End::Threw(_)) => {}
-                (ending, _) => self.close(ending.unwrap_or_else(Ending::truncated), out),
+            if !matches!(end, End::Threw(_)) {
+                self.close(ending.unwrap_or_else(Ending::truncated), out);
             }
         }
     }

@@ -1,6 +1,6 @@
 //! What Gemini and the ADK both send. The ADK for Python spells the names in snake case.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use turnfold::json::{Map, Str, Value};
 use turnfold::wire::Fragment;
 
@@ -36,7 +36,7 @@ impl Part<'_> {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FunctionCall {
     pub id: Option<String>,
@@ -53,7 +53,7 @@ pub struct FunctionCall {
 }
 
 /// One value of a call's arguments, or a piece of a string. With no value it stands for `null`.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PartialArg {
     #[serde(alias = "json_path")]
@@ -69,6 +69,7 @@ pub struct PartialArg {
 }
 
 /// A fragment that outlives its frame.
+#[derive(Serialize)]
 pub struct OwnedFragment(pub Fragment<'static>);
 
 impl<'de> Deserialize<'de> for OwnedFragment {

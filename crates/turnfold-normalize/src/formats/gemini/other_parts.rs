@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 use turnfold::json::{Map, Value};
 use turnfold::wire::{
-    AudioBlock, Base64Media, Block, CodeOutcome, CodeResultBlock, DataBlock, FileBlock, ImageBlock,
-    Media, ProviderRawBlock, ToolDone, ToolOutcome, ToolStart, UrlMedia,
+    AudioBlock, Block, CodeOutcome, CodeResultBlock, DataBlock, FileBlock, ImageBlock,
+    ProviderRawBlock, ToolDone, ToolOutcome, ToolStart,
 };
 
 use super::{SIGNATURE, VENDOR, for_replay};
 use crate::deviation::NATIVE_ORDER;
-use crate::formats::members::{single, take, text_of};
+use crate::formats::members::{take, text_of};
+use crate::media::{Payload, media_block};
 use crate::{Emitter, Msg};
 
 const CODE_EXECUTION: &str = "code_execution";
@@ -138,20 +139,15 @@ pub fn take_media(part: &mut Map, replay: &mut Map) -> Option<Block> {
     let (kind, member) = [("inlineData", "data"), ("fileData", "fileUri")].into_iter().find(has)?;
     let mut native = take_object(part, kind)?;
     let Value::String(content) = take(&mut native, member) else { return None };
-    let media_type = text_of(&take(&mut native, "mimeType"));
-    let family =
-        media_type.as_deref().and_then(|it| it.split_once('/')).map(|(it, _)| it.to_owned());
-    let source: Media = match kind {
-        "fileData" => UrlMedia { media_type, ..UrlMedia::new(content) }.into(),
-        _ => Base64Media::new(media_type.as_deref().unwrap_or("application/octet-stream"), content)
-            .into(),
-    };
-    let filename = native.get("displayName").and_then(text_of);
-    replay.extend((!native.is_empty()).then(|| single(kind, native)).unwrap_or_default());
-    let provider_metadata = for_replay(std::mem::take(replay));
-    Some(match family.as_deref() {
-        Some("image") => ImageBlock { provider_metadata, ..ImageBlock::new(source) }.into(),
-        Some("audio") => AudioBlock { provider_metadata, ..AudioBlock::new(source) }.into(),
-        _ => FileBlock { provider_metadata, filename, ..FileBlock::new(source) }.into(),
-    })
+    let payload = if kind == "fileData" { Payload::Url(content) } else { Payload::Base64(content) };
+    let media_type = take(&mut native, "mimeType");
+    let mut block = media_block(payload, media_type.as_str().unwrap_or_default(), None);
+    replay.extend((!native.is_empty()).then(|| (kind.to_owned(), native.into())));
+    if let Block::Image(ImageBlock { provider_metadata, .. })
+    | Block::Audio(AudioBlock { provider_metadata, .. })
+    | Block::File(FileBlock { provider_metadata, .. }) = &mut block
+    {
+        *provider_metadata = for_replay(std::mem::take(replay));
+    }
+    Some(block)
 }

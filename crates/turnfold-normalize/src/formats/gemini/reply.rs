@@ -5,11 +5,11 @@ use turnfold::wire::{Fragment, Opaque, OpaqueKind, ToolStart};
 
 use super::arguments::StreamedCall;
 use super::grounding::Grounding;
-use super::native::{FunctionCall, Part, respell};
+use super::native::{FunctionCall, Part, respell, respell_value};
 use super::other_parts::OtherParts;
 use super::{SIGNATURE, VENDOR, for_replay};
 use crate::deviation::{NATIVE_ARGUMENTS, NATIVE_ORDER};
-use crate::formats::members::{single, take};
+use crate::formats::members::{is_blank, single, take};
 use crate::formats::whole_calls::WholeCalls;
 use crate::{Emitter, Msg, Stream};
 
@@ -107,8 +107,12 @@ impl Reply {
 
     /// Takes a whole call, or a piece of one.
     pub fn call(&mut self, native: FunctionCall, signature: Option<String>, out: &mut Emitter<'_>) {
+        let name = native.name.clone().unwrap_or_default();
+        if name.is_empty() && self.streamed_call.is_none() {
+            return self.stray_piece(&native, signature, out);
+        }
         self.is_in_text = false;
-        let (id, name) = (native.id.unwrap_or_default(), native.name.unwrap_or_default());
+        let id = native.id.unwrap_or_default();
         let (pieces, will_continue) = (native.partial_args, native.will_continue == Some(true));
         let goes_on = self.streamed_call.as_ref().is_some_and(|open| {
             // Some gateways name the call again on every piece.
@@ -118,13 +122,6 @@ impl Reply {
                 || (name == open.name && id.is_empty() && pieces.is_some())
         });
         if !goes_on {
-            if name.is_empty() {
-                return self.stray_piece(
-                    pieces.is_some() || !native.args.is_null(),
-                    signature,
-                    out,
-                );
-            }
             self.end_streamed_call(true, out);
             let long_running = native.is_long_running.then_some(true);
             let start = ToolStart { long_running, ..ToolStart::new(id, &name) };
@@ -149,15 +146,15 @@ impl Reply {
     /// Takes a nameless part when no call is open. An empty one only closes the call before it.
     fn stray_piece(
         &mut self,
-        has_arguments: bool,
+        native: &FunctionCall,
         signature: Option<String>,
         out: &mut Emitter<'_>,
     ) {
-        if has_arguments {
+        if native.partial_args.is_some() || !is_blank(&native.args) {
             out.forgive(NATIVE_ORDER, "arguments come for a call that was never named");
-            let report =
-                turnfold::wire::ErrorReport::new("arguments came for a call without a name");
-            out.emit(out.turn_of(self.message), report);
+            let piece = respell_value(serde_json::to_value(native).unwrap_or_default());
+            self.other(single("functionCall", piece), false, signature, out);
+            return;
         }
         self.text(Fragment::default(), false, signature, out);
     }

@@ -10,7 +10,7 @@ use super::credentials::{self, REQUEST_CREDENTIAL};
 use super::event::Actions;
 use crate::formats::gemini::native::respell_value;
 use crate::formats::members::{is_blank, items_of, text_of};
-use crate::loose::Loose;
+use crate::loose::{self, Loose};
 use crate::{Emitter, Turn};
 
 const REQUEST_INPUT: &str = "adk_request_input";
@@ -113,10 +113,9 @@ impl Waits {
     }
 }
 
-fn metadata<const N: usize>(members: [(&str, &Value); N]) -> Option<Box<Map>> {
-    let given = members.into_iter().filter(|(_, value)| !value.is_null());
-    let members: Map = given.map(|(key, value)| (key.into(), value.clone())).collect();
-    (!members.is_empty()).then(|| Box::new(members))
+fn metadata<const N: usize>(pairs: [(&str, &Value); N]) -> Option<Box<Map>> {
+    let given = loose::members(pairs.map(|(key, value)| (key, value.clone())));
+    (!given.is_empty()).then(|| Box::new(given))
 }
 
 fn input(arguments: &Value) -> Ask {

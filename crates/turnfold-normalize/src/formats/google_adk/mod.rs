@@ -23,6 +23,7 @@ use self::transcript::Transcript;
 use super::gemini::native::respell;
 use super::gemini::usage::Tally;
 use super::members::is_blank;
+use crate::deviation::NATIVE_UNKNOWN;
 use crate::{Decoder, Emitter, End, Failure, Frame, Turn};
 
 /// Members about a Live connection, which are no part of the conversation.
@@ -158,7 +159,7 @@ impl GoogleAdk {
     fn other_frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
         let value = without_secrets(frame.parse()?);
         let Some(failure) = Failure::in_frame(&value) else {
-            out.forgive(crate::deviation::NATIVE_UNKNOWN, "a frame is no ADK event");
+            out.forgive(NATIVE_UNKNOWN, "a frame is no ADK event");
             out.carry(self.turn(), "event", value);
             return Ok(());
         };

@@ -41,7 +41,7 @@ impl Step<'_, '_> {
     ) -> Result<bool, json::Error> {
         let is_partial = self.event.is_partial();
         let node = if is_partial { Node::default() } else { self.event.node() };
-        let failure = if is_partial { None } else { verdict::of_error(self.event, run.turn, out) };
+        let failure = verdict::of_error(self.event, run.turn, out);
         let parts = self.event.content.as_mut().and_then(|it| it.parts.take()).unwrap_or_default();
         let is_response =
             |part: &Part<'_>| part.rest.has(["functionResponse", "function_response"]);
@@ -70,6 +70,7 @@ impl Step<'_, '_> {
         run.is_interrupted |= self.event.interrupted == Some(true);
         run.lanes[self.lane].is_busy |= seen.content;
         if is_partial && !seen.responses && self.event.turn_complete != Some(true) {
+            failure.into_iter().for_each(|failure| run.hold(failure, self.lane, out));
             return Ok(false);
         }
         run.lanes[self.lane].echo.end_aggregate();

@@ -22,7 +22,8 @@ pub fn of_error(event: &AdkEvent<'_>, turn: Turn, out: &mut Emitter<'_>) -> Opti
         let status = status.filter(|status| (400..600).contains(status));
         return Some(Failure { code, status, ..Failure::new(message) }.into());
     }
-    let code = code?;
+    // The aggregate repeats the code of a partial event.
+    let code = code.filter(|_| !event.is_partial())?;
     let blocks_prompt = meaning == Some(FinishReason::SafetyBlocked) || code == "OTHER";
     if blocks_prompt && event.finish_reason.is_none() && !event.has_parts() {
         out.emit(turn, finish::prompt_blocked(&code, &Value::Null));
@@ -39,8 +40,8 @@ pub fn of_finish(native: &str) -> Ending {
 /// The ending of a Live generation. A reason is given only when something stopped it.
 pub fn of_generation(reason: Option<&str>, ends_with_call: bool) -> Ending {
     let native = reason.filter(|reason| finish::is_given(reason)).unwrap_or("STOP");
-    let is_filter = ["PROHIBITED", "SAFETY", "UNSAFE", "GENERATED_IMAGE_", "INPUT_IMAGE_"];
-    match is_filter.iter().any(|word| native.contains(word)) {
+    let filter_words = ["PROHIBITED", "SAFETY", "UNSAFE", "GENERATED_IMAGE_", "INPUT_IMAGE_"];
+    match filter_words.iter().any(|word| native.contains(word)) {
         true => finish::done_for(FinishReason::SafetyBlocked, native, &Value::Null).into(),
         false => finish::turn_done(native, ends_with_call, &Value::Null).into(),
     }

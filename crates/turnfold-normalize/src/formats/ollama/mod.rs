@@ -144,7 +144,9 @@ impl Decoder for Ollama {
 impl Ollama {
     #[cold]
     fn other_line(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        let Some(failure) = Failure::in_frame(&frame.parse()?) else {
+        let value = frame.parse()?;
+        let named_so = || (frame.event == "error").then(|| Failure::from_error(&value));
+        let Some(failure) = Failure::in_frame(&value).or_else(named_so) else {
             let turn = self.message.map(|message| out.turn_of(message));
             return out.carry_unknown(turn, "line", frame);
         };
