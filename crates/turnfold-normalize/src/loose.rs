@@ -64,3 +64,16 @@ pub(crate) fn members<const N: usize>(pairs: [(&str, Value); N]) -> Map {
     let present = pairs.into_iter().filter(|(_, value)| !value.is_null());
     present.map(|(key, value)| (key.to_owned(), value)).collect()
 }
+
+/// A snake-case `key` in camel case.
+pub(crate) fn camel_case(key: &str) -> String {
+    let mut camel = String::with_capacity(key.len());
+    for word in key.split('_').filter(|word| !word.is_empty()) {
+        let mut letters = word.chars();
+        if !camel.is_empty() {
+            camel.extend(letters.next().map(|first| first.to_ascii_uppercase()));
+        }
+        camel.push_str(letters.as_str());
+    }
+    camel
+}

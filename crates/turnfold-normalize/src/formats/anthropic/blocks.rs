@@ -26,13 +26,17 @@ pub(crate) struct Blocks {
     pub(super) slots: Vec<Slot>,
     /// The latest slot for each index. An index is a key, not a position.
     by_index: HashMap<u64, usize>,
-    /// Stopped calls whose arguments look unfinished. Only what follows says whether they are.
+    /// Stopped blocks that the next start or the end of the message will end: a call whose arguments
+    /// look unfinished, since only what follows says whether they are, or one that got more since.
     undecided: Vec<usize>,
+    /// How many slots there were when the message last ended.
+    ended: usize,
 }
 
 impl Blocks {
     pub(super) fn new(message: Msg) -> Self {
-        Self { message, slots: Vec::new(), by_index: HashMap::default(), undecided: Vec::new() }
+        let (slots, by_index, undecided) = Default::default();
+        Self { message, slots, by_index, undecided, ended: 0 }
     }
 
     /// The slot for an index. With no index, the latest.
@@ -162,7 +166,10 @@ impl Blocks {
             self.piece(Piece { index, channel, fragment: text.into() }, out);
             return true;
         }
-        let found = self.find(index).map(|at| &mut self.slots[at].block);
+        let at = self.find(index);
+        let is_late = |at: &usize| self.slots[*at].is_stopped || *at < self.ended;
+        let late = at.filter(is_late);
+        let found = at.map(|at| &mut self.slots[at].block);
         match (delta.text("type").unwrap_or_default(), found) {
             ("signature_delta", Some(Block::Thinking { signature, .. })) => {
                 // The API sends it whole; a gateway may send it in pieces, or again.
@@ -171,6 +178,7 @@ impl Blocks {
                     signature.clear();
                 }
                 signature.push_str(&more);
+                self.undecided.extend(late);
             }
             ("signature_delta", _) => {
                 out.forgive(NATIVE_ORDER, "a signature comes outside a thinking block");
@@ -214,7 +222,10 @@ impl Blocks {
 
     /// Ends every block. Unless the message `is_whole`, an unfinished call keeps its raw arguments.
     pub(super) fn end(&mut self, is_whole: bool, out: &mut Emitter<'_>) {
-        self.slots.iter_mut().for_each(|slot| slot.block.end(self.message, is_whole, out));
+        let fresh = std::mem::replace(&mut self.ended, self.slots.len())..self.slots.len();
+        for at in fresh.chain(self.undecided.drain(..)) {
+            self.slots[at].block.end(self.message, is_whole, out);
+        }
     }
 }
 

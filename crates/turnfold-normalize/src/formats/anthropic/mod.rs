@@ -22,6 +22,7 @@ use self::reply::Reply;
 use crate::deviation::{
     NATIVE_END_MISSING, NATIVE_ORDER, NATIVE_REPEAT, NATIVE_SHAPE, NATIVE_UNKNOWN,
 };
+use crate::secrets::remove_credit_tokens;
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Speaker, Turn};
 
 pub(super) const VENDOR: &str = "anthropic";
@@ -98,23 +99,21 @@ impl Anthropic {
 
     #[cold]
     fn other_frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        let value: Value = frame.parse()?;
+        let mut value: Value = frame.parse()?;
         let failure = Failure::in_frame(&value)
             .or_else(|| (frame.event == "error").then(|| Failure::from_error(&value)));
         let kind = value["type"].as_str().unwrap_or(frame.event).to_owned();
-        let Value::Object(mut event) = value else {
-            return match failure {
-                Some(failure) => Ok(self.fail(failure, out)),
-                None => out.carry_unknown(self.turn, &kind, frame),
-            };
-        };
         if let Some(failure) = failure {
             // The error's details and request id have no place on the terminal.
             let turn = self.turn(out);
-            out.carry(turn, "error", without_credit_tokens(event).into());
+            remove_credit_tokens(&mut value);
+            out.carry(turn, "error", value);
             self.fail(failure, out);
             return Ok(());
         }
+        let Value::Object(mut event) = value else {
+            return out.carry_unknown(self.turn, &kind, frame);
+        };
         if !event.contains_key("type") && kind == "message_start" {
             out.forgive(NATIVE_SHAPE, "frames have their type only in the event name");
         }

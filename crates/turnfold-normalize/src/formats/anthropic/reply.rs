@@ -118,6 +118,7 @@ impl Reply {
                 return;
             }
         }
+        self.rest.insert("stop_reason".into(), reason.as_str().into());
         self.stop_reason = Some(reason);
     }
 

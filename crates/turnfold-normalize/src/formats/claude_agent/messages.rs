@@ -3,7 +3,7 @@
 use turnfold::json::{Map, Value};
 use turnfold::wire::{Block, CompactionBlock, MessageRemove, NoticeSource, Role, TextBlock};
 
-use super::{ClaudeAgent, LaneId};
+use super::{ClaudeAgent, LaneId, host_record};
 use crate::deviation::NATIVE_UNKNOWN;
 use crate::formats::anthropic::copies::call_id;
 use crate::formats::anthropic::members::{Members, bag, into_members, without_credit_tokens};
@@ -64,7 +64,6 @@ impl ClaudeAgent {
             let blocks = message.get("content").and_then(Value::as_array).into_iter().flatten();
             let client_calls = blocks.filter(|block| block["type"] == "tool_use");
             for id in client_calls.filter_map(Value::as_object).filter_map(call_id) {
-                self.answered.remove(&id);
                 self.lanes[lane].unanswered.insert(id.clone());
                 self.callers.insert(id, lane);
             }
@@ -172,21 +171,15 @@ impl ClaudeAgent {
     }
 
     /// Takes an `informational` or `compact_boundary` frame.
-    pub(super) fn notice(&mut self, subtype: &str, frame: Map, out: &mut Emitter<'_>) {
+    pub(super) fn notice(&mut self, subtype: &str, mut frame: Map, out: &mut Emitter<'_>) {
         let lane = self.find_lane(frame.text("parent_tool_use_id"), out);
         if lane.is_none() {
             self.carry(subtype, frame.clone(), out);
         }
-        let mut frame = without_credit_tokens(frame);
         frame.take_text("type");
         frame.take_text("subtype");
         let text = frame.take_text("content");
-        let names = [("prevent_continuation", "preventContinuation"), ("tool_use_id", "toolUseId")];
-        for (native, name) in names {
-            let value = frame.take_value(native);
-            frame.extend(value.map(|value| (name.into(), value)));
-        }
-        let meta = bag(frame);
+        let meta = bag(host_record(frame));
         let block = match subtype {
             "compact_boundary" => CompactionBlock {
                 text,

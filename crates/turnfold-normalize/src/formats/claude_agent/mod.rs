@@ -17,15 +17,16 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 use turnfold::json::{self, Map, Str, Value};
-use turnfold::wire::{Block, Trigger, TriggerKind};
+use turnfold::wire::{Block, ErrorReport, Trigger, TriggerKind};
 
 use self::commands::Commands;
 use self::lane::Lane;
 use self::messages::Made;
 use self::tasks::TaskFacts;
 use super::anthropic::delta::DeltaEvent;
-use super::anthropic::members::{Members, into_members, without_credit_tokens};
+use super::anthropic::members::{Members, without_credit_tokens};
 use crate::deviation::{NATIVE_REPEAT, NATIVE_UNKNOWN};
+use crate::loose::camel_case;
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Turn};
 
 /// Frames that the SDK defines and that have no home but `ext.anthropic.frame`. So do most
@@ -53,7 +54,6 @@ pub(crate) struct ClaudeAgent {
     spawned: HashMap<String, LaneId>,
     /// The lane that made each call.
     callers: HashMap<String, LaneId>,
-    answered: HashSet<String>,
     /// `permission_denied` frames whose call has had no result yet.
     denials: BTreeMap<String, Map>,
     /// The lane of each request that waits for the host.
@@ -125,17 +125,13 @@ impl ClaudeAgent {
         out: &mut Emitter<'_>,
     ) -> Result<(), json::Error> {
         let value: Value = native.parse()?;
-        let Some(kind) = value["type"].as_str().map(String::from) else {
-            return match Failure::in_frame(&value) {
-                Some(failure) => Ok(self.fail(failure, out)),
-                None => out.carry_unknown(None, native.event, native),
-            };
-        };
-        if kind == "error" {
-            self.fail(Failure::from_error(&value), out);
+        let kind = value["type"].as_str().unwrap_or(native.event).to_owned();
+        let is_relayed = matches!(&*kind, "" | "error");
+        if let Some(failure) = is_relayed.then(|| Failure::in_frame(&value)).flatten() {
+            self.fail(failure, out);
             return Ok(());
         }
-        let frame = into_members(value);
+        let Value::Object(frame) = value else { return out.carry_unknown(None, &kind, native) };
         if matches!(&*kind, "assistant" | "user" | "result")
             && frame.text("uuid").is_some()
             && !self.seen.insert(FixedState::default().hash_one(native.text()))
@@ -174,14 +170,16 @@ impl ClaudeAgent {
             "informational" | "compact_boundary" => return self.notice(&subtype, frame, out),
             "permission_denied" => {
                 if let Some(call_id) = frame.text("tool_use_id")
-                    && !self.answered.contains(call_id)
+                    && !out.has_result(call_id)
                 {
                     self.denials.insert(call_id.into(), frame);
                     return;
                 }
             }
             // The first one describes the process; each later one begins a turn.
-            "init" if self.root.is_some() => drop(self.open_root(&frame, out)),
+            "init" if self.root.is_some() => {
+                self.open_root(&frame, out);
+            }
             "model_refusal_fallback" => self.retract(frame.get("retracted_message_uuids"), out),
             "task_started" | "task_progress" | "task_updated" | "task_notification" => {
                 self.task(&subtype, &frame, out);
@@ -202,7 +200,7 @@ impl ClaudeAgent {
     fn fail(&mut self, failure: Failure, out: &mut Emitter<'_>) {
         let lane = self.open_root(&Map::new(), out);
         self.lanes[lane].api_error = Some(failure.clone());
-        out.emit(self.lanes[lane].turn, turnfold::wire::ErrorReport::new(failure.message));
+        out.emit(self.lanes[lane].turn, ErrorReport::new(failure.message));
     }
 
     /// The open lane of the subagent that `parent` spawned, or of the root agent.
@@ -252,4 +250,10 @@ impl ClaudeAgent {
         self.lanes.push(Lane::new(turn, id, name));
         self.lanes.len() - 1
     }
+}
+
+/// What is left of a frame, as a record for the host: in camel case, and with no credit token.
+fn host_record(frame: Map) -> Map {
+    let members = without_credit_tokens(frame).rest().into_iter();
+    members.map(|(key, value)| (camel_case(&key), value)).collect()
 }

@@ -1,5 +1,7 @@
 //! The `result` frame, which ends a root turn.
 
+use std::collections::BTreeMap;
+
 use turnfold::json::{Map, Value};
 use turnfold::lifecycle::{Detail, Reason, TypedOutcome};
 use turnfold::wire::{
@@ -8,8 +10,8 @@ use turnfold::wire::{
 
 use super::lane::Lane;
 use super::messages::api_error;
-use super::{ClaudeAgent, LaneId};
-use crate::formats::anthropic::members::{Members, without_credit_tokens};
+use super::{ClaudeAgent, LaneId, host_record};
+use crate::formats::anthropic::members::Members;
 use crate::formats::anthropic::stop::turn_done;
 use crate::formats::anthropic::usage::Counters;
 use crate::{Emitter, Ending, Failure};
@@ -32,8 +34,7 @@ impl ClaudeAgent {
             out.state_outcome(lane.turn, outcome);
         }
         frame.take_text("type");
-        let rest = Map::from_iter([("result".into(), without_credit_tokens(frame).rest().into())]);
-        out.emit(lane.turn, Ext::new("ext.turnfold.result-meta", rest));
+        out.emit(lane.turn, result_meta(frame));
         self.close(id, ending, out);
     }
 
@@ -42,6 +43,18 @@ impl ClaudeAgent {
         lane.wind_up(out);
         out.close(lane.turn, ending);
     }
+}
+
+/// All that the terminal has no place for.
+fn result_meta(frame: Map) -> Ext {
+    const ENVELOPE: [&str; 7] =
+        ["type", "id", "seq", "turnId", "messageId", "parentId", "shadowed"];
+    let (shadowed, mut members): (Map, Map) =
+        host_record(frame).into_iter().partition(|(key, _)| ENVELOPE.contains(&key.as_str()));
+    if !shadowed.is_empty() {
+        members.insert("shadowed".into(), shadowed.into());
+    }
+    Ext::new("ext.anthropic.result-meta", members)
 }
 
 fn ending(lane: &mut Lane, frame: &mut Map, out: &mut Emitter<'_>) -> Ending {
@@ -156,7 +169,7 @@ fn take_usage(frame: &mut Map) -> Option<Usage> {
     let models = frame.get_mut("modelUsage").and_then(Value::as_object_mut).into_iter().flatten();
     let by_model = models
         .filter_map(|(model, entry)| Some((model.clone(), model_usage(entry.as_object_mut()?)?)))
-        .collect::<std::collections::BTreeMap<_, _>>();
+        .collect::<BTreeMap<_, _>>();
     Some(Usage {
         cumulative: Some(false),
         cost_scope: cost.map(|_| "query".into()),

@@ -5,7 +5,7 @@ use turnfold::json::{Map, Value};
 use turnfold::wire::{Block, FinishReason, ToolDone, ToolOutcome};
 
 use super::messages::Made;
-use super::{ClaudeAgent, LaneId};
+use super::{ClaudeAgent, LaneId, host_record};
 use crate::formats::anthropic::content;
 use crate::formats::anthropic::members::{Members, into_members, without_credit_tokens};
 use crate::{Emitter, Ending, Failure};
@@ -58,7 +58,7 @@ impl ClaudeAgent {
         for call_id in listed.into_iter().chain(announced) {
             let is_open = |lane: &LaneId| out.is_open(self.lanes[*lane].turn);
             let lane = self.callers.get(&call_id).copied().filter(is_open).or(self.root);
-            if let Some(lane) = lane.filter(|_| !self.answered.contains(&call_id)) {
+            if let Some(lane) = lane.filter(|_| !out.has_result(&call_id)) {
                 let said = self.denials.get(&call_id).and_then(|frame| frame.text("message"));
                 let mut done = ToolDone::new(call_id, Vec::from_iter(said.map(Block::text)));
                 deny(&mut done);
@@ -75,13 +75,15 @@ impl ClaudeAgent {
         out: &mut Emitter<'_>,
     ) -> Option<String> {
         let call_id = done.tool_call_id.clone();
-        if let Some(denial) = self.denials.remove(&call_id) {
+        if let Some(mut denial) = self.denials.remove(&call_id) {
+            for implied in ["type", "subtype", "tool_use_id"] {
+                denial.take_text(implied);
+            }
             deny(&mut done);
-            put(&mut meta, "permissionDenied", Some(denial_record(denial)));
+            put(&mut meta, "permissionDenied", Some(host_record(denial)));
         }
         let message_id = out.removable_result(self.lanes[lane].turn, done, Some(meta));
         self.lanes[lane].unanswered.remove(&call_id);
-        self.answered.insert(call_id);
         if self.lanes[lane].unanswered.is_empty() {
             self.settle_elicitations(lane, out);
         }
@@ -164,20 +166,4 @@ fn route_record(mut record: Value, done: &mut ToolDone) -> Map {
     }
     put(&mut meta, "toolUseResult", Some(record));
     meta
-}
-
-/// The context of a `permission_denied` frame.
-fn denial_record(frame: Map) -> Map {
-    let renamed = |(key, value): (String, Value)| {
-        let name = match key.as_str() {
-            "type" | "subtype" | "tool_name" | "tool_use_id" => return None,
-            "decision_reason_type" => "decisionReasonType",
-            "decision_reason_code" => "decisionReasonCode",
-            "decision_reason" => "decisionReason",
-            "agent_id" => "agentId",
-            other => other,
-        };
-        Some((name.to_owned(), value))
-    };
-    without_credit_tokens(frame).rest().into_iter().filter_map(renamed).collect()
 }

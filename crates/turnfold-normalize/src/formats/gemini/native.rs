@@ -5,6 +5,7 @@ use turnfold::json::{Map, Str, Value};
 use turnfold::wire::Fragment;
 
 use crate::formats::members::Rest;
+use crate::loose::camel_case;
 
 #[derive(Default, Deserialize)]
 pub struct Content<'a> {
@@ -90,19 +91,6 @@ const USERS_OWN: [&str; 9] = [
     "customMetadata",
     "partMetadata",
 ];
-
-/// `key` as the API spells it.
-pub fn camel_case(key: &str) -> String {
-    let mut camel = String::with_capacity(key.len());
-    for word in key.split('_').filter(|word| !word.is_empty()) {
-        let mut letters = word.chars();
-        if !camel.is_empty() {
-            camel.extend(letters.next().map(|first| first.to_ascii_uppercase()));
-        }
-        camel.push_str(letters.as_str());
-    }
-    camel
-}
 
 /// Google's own objects as the API spells them: in camel case, and without `null` members.
 pub fn respell(members: Map) -> Map {

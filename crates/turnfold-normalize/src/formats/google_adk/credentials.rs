@@ -3,7 +3,7 @@
 
 use turnfold::json::{Map, Value};
 
-use crate::formats::gemini::native::camel_case;
+use crate::loose::camel_case;
 
 pub const REQUEST_CREDENTIAL: &str = "adk_request_credential";
 
