@@ -173,8 +173,8 @@ impl Checker {
         // After a snapshot, the block is unknown although it was started.
         let earlier = self.start_of(&act.id);
         let was_started = earlier.is_none() && self.reducer.has_used(&act.id);
-        if self.blocks.excused.insert(act.id.to_string())
-            && !was_started
+        if !was_started
+            && self.blocks.excused.insert(act.id.to_string())
             && !self.losses.explain(Part::BlockStart)
         {
             let message = format!("no {} has the id {:?}", noun(lane), act.id);

@@ -8,6 +8,7 @@ use super::losses::Part;
 use super::rules::*;
 use super::{Checker, Place};
 use crate::reducer::probe::{Effect, Slot, TurnKey};
+use crate::reducer::rules::METADATA_HOMELESS;
 
 pub(super) const ENDED_HERE: &str = "the message was ended here";
 
@@ -121,7 +122,8 @@ impl Checker {
 
     /// A `turn.done` folds even if its `messageMetadata` has nowhere to go.
     pub(super) fn check_terminal_metadata(&mut self, turn: TurnKey) {
-        if !self.reducer.take_ignored().is_empty() && !self.turns.at(turn).is_homeless {
+        let is_homeless = self.reducer.take_ignored().iter().any(|it| it.rule == METADATA_HOMELESS);
+        if is_homeless && !self.turns.at(turn).is_homeless {
             let message = "`messageMetadata` has no message to go to";
             self.report.add(METADATA_HAS_TARGET, message).member("messageMetadata");
         }
