@@ -75,7 +75,7 @@ pub fn check_json<T: AsRef<str>>(
     for event in events {
         findings.extend_from_slice(checker.push_json(event.as_ref()));
     }
-    findings.extend(checker.finish());
+    findings.extend_from_slice(checker.finish());
     findings.sort_by_key(|finding| finding.place.index);
     findings
 }
@@ -148,12 +148,12 @@ impl Checker {
         self.is_citable
     }
 
-    /// Ends the stream, and returns what it left open.
-    pub fn finish(mut self) -> Vec<Finding> {
+    /// Ends the stream, and returns what it left open. Call it once, after the last event.
+    pub fn finish(&mut self) -> &[Finding] {
         self.report.findings.clear();
         self.end_invoke();
         self.check_threads();
-        self.report.findings
+        &self.report.findings
     }
 
     #[inline]

@@ -180,7 +180,7 @@ impl<'v> Edit<'v> {
     }
 
     fn get(&self, path: &Pointer) -> Result<&Value, Fault> {
-        self.root.pointer(path.as_str()).ok_or_else(|| Fault::missing(path))
+        find(self.root, path).ok_or_else(|| Fault::missing(path))
     }
 
     fn relocate(&mut self, from: &Pointer, to: &Pointer) -> Result<(), Fault> {
@@ -219,11 +219,11 @@ impl<'v> Edit<'v> {
         let mut added = Extent::of(&value);
         let undo = match (how, path.split_back()) {
             (Put::Replace, _) | (_, None) => {
-                let place = self.root.pointer_mut(path.as_str());
+                let place = find_mut(self.root, path);
                 let old = std::mem::replace(place.ok_or_else(|| Fault::missing(path))?, value);
                 Undo::Put(path.to_string(), old, Put::Replace)
             }
-            (Put::Add, Some((parent, last))) => match self.root.pointer_mut(parent.as_str()) {
+            (Put::Add, Some((parent, last))) => match find_mut(self.root, parent) {
                 Some(Value::Object(members)) => {
                     let overhead = overhead(members.len(), Some(&last.decoded()));
                     match members.insert(last.decoded().into_owned(), value) {
@@ -262,7 +262,7 @@ impl<'v> Edit<'v> {
     fn take(&mut self, path: &Pointer) -> Result<Value, Fault> {
         let (parent, last) =
             path.split_back().ok_or_else(|| Fault::Fails("it removes the whole value".into()))?;
-        let taken = match self.root.pointer_mut(parent.as_str()) {
+        let taken = match find_mut(self.root, parent) {
             Some(Value::Object(members)) => {
                 // Keys have no order on the wire, and keeping it would make each removal linear.
                 let value = members.swap_remove(&*last.decoded());
@@ -291,6 +291,21 @@ fn pointer(text: &str) -> Result<&Pointer, Fault> {
         return Err(Fault::Fails(format!("{text:?} names the member `__proto__`")));
     }
     Pointer::parse(text).map_err(|_| Fault::Fails(format!("{text:?} is not a JSON Pointer")))
+}
+
+/// As `Value::pointer`, which allocates twice for each token.
+fn find<'v>(root: &'v Value, path: &Pointer) -> Option<&'v Value> {
+    path.tokens().try_fold(root, |value, token| match value {
+        Value::Array(items) => items.get(index(&token)?),
+        _ => value.get(&*token.decoded()),
+    })
+}
+
+fn find_mut<'v>(root: &'v mut Value, path: &Pointer) -> Option<&'v mut Value> {
+    path.tokens().try_fold(root, |value, token| match value {
+        Value::Array(items) => items.get_mut(index(&token)?),
+        _ => value.get_mut(&*token.decoded()),
+    })
 }
 
 fn index(token: &jsonptr::Token<'_>) -> Option<usize> {

@@ -60,10 +60,11 @@ impl Check {
             Some(_) => self.native.normalize(&self.input, &mut run, |run| run.reporter.flush()),
             None => self.check_events(&mut run),
         };
-        let Run { checker, quotes, mut reporter } = run;
+        // The process is about to end, and freeing a large fold takes a tenth of the run.
+        let Run { checker, quotes, reporter } = Box::leak(Box::new(run));
         // A turn that is open where reading failed may well end further on.
         for finding in checker.finish().iter().filter(|it| read.is_ok() || it.rule != TURN_ENDS) {
-            reporter.finding(finding, &quotes);
+            reporter.finding(finding, quotes);
         }
         let verdict = Verdict::good_if(!reporter.has_errors());
         match read.and(reporter.flush()) {

@@ -54,6 +54,9 @@ impl Reporter {
     }
 
     pub fn finding(&mut self, finding: &Finding, quotes: &Quotes) {
+        if !self.count(finding.rule) {
+            return;
+        }
         let earlier =
             finding.earlier.and_then(|it| Some((quotes.of_event(it.place.index)?, it.label)));
         self.report(&Diagnostic {
@@ -68,6 +71,9 @@ impl Reporter {
     }
 
     pub fn deviation(&mut self, deviation: &Deviation, quotes: &Quotes) {
+        if !self.count(deviation.rule) {
+            return;
+        }
         self.report(&Diagnostic {
             rule: deviation.rule,
             seq: None,
@@ -79,9 +85,14 @@ impl Reporter {
         });
     }
 
-    fn report(&mut self, diagnostic: &Diagnostic<'_>) {
-        let count = self.counts.entry(diagnostic.rule).or_default();
+    /// Counts a breach of `rule`, and returns whether it is to be printed.
+    fn count(&mut self, rule: Rule) -> bool {
+        let count = self.counts.entry(rule).or_default();
         *count += 1;
+        self.json.is_some() || *count <= SHOWN_A_RULE
+    }
+
+    fn report(&mut self, diagnostic: &Diagnostic<'_>) {
         match &mut self.json {
             Some(out) => out.json_line(&Line {
                 rule: diagnostic.rule,
@@ -92,10 +103,7 @@ impl Reporter {
                 message: diagnostic.message,
                 earlier_line: diagnostic.earlier.map(|(quote, _)| quote.place.line),
             }),
-            None if *count <= SHOWN_A_RULE => {
-                tell(&format!("{}\n", render(diagnostic, &self.name)))
-            }
-            None => {}
+            None => tell(&format!("{}\n", render(diagnostic, &self.name))),
         }
     }
 

@@ -233,10 +233,14 @@ fn failure(holder: &Value) -> Failure {
 
 pub(super) fn usage(native: &Value) -> Option<Usage> {
     let count = |camel, snake| either(native, camel, snake).as_number().cloned();
+    let parts = [count("inputTokens", "input_tokens"), count("outputTokens", "output_tokens")];
+    // To mark a full context, Codex reports the room that was left as a total with no parts.
+    let is_marker = parts.iter().all(|part| *part == Some(0.into()));
+    let [input_tokens, output_tokens] = parts;
     let usage = Usage {
-        input_tokens: count("inputTokens", "input_tokens"),
-        output_tokens: count("outputTokens", "output_tokens"),
-        total_tokens: count("totalTokens", "total_tokens"),
+        input_tokens,
+        output_tokens,
+        total_tokens: count("totalTokens", "total_tokens").filter(|_| !is_marker),
         cache_read_tokens: count("cachedInputTokens", "cached_input_tokens"),
         cache_write_tokens: count("cacheWriteInputTokens", "cache_write_input_tokens"),
         reasoning_tokens: count("reasoningOutputTokens", "reasoning_output_tokens"),
