@@ -1,18 +1,20 @@
 //! The output items of a response, and which of them an event means.
 
+mod blobs;
 mod snapshot;
+mod whole;
 
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
 use turnfold::json::Value;
-use turnfold::wire::{CompactionBlock, Opaque, OpaqueKind, ProviderRawBlock};
+use turnfold::wire::ProviderRawBlock;
 
+use self::blobs::Blobs;
 use super::prose::{Prose, parts_of};
-use super::results;
 use super::tool::{Tool, is_call, tool_of};
-use crate::deviation::{NATIVE_ID, NATIVE_INDEX, NATIVE_ORDER, NATIVE_REPEAT, NATIVE_UNKNOWN};
-use crate::formats::openai::{Sources, VENDOR, Waiting, rest, text};
+use crate::deviation::{NATIVE_ID, NATIVE_INDEX, NATIVE_ORDER, NATIVE_REPEAT};
+use crate::formats::openai::{Sources, VENDOR, Waiting, text};
 use crate::loose::{Loose, members};
 use crate::{Emitter, Msg};
 
@@ -57,6 +59,7 @@ struct Item {
     /// Its `call_id`, or else its `id`. Absent if only deltas have spoken of it.
     identity: Option<String>,
     is_done: bool,
+    blobs: Blobs,
     content: Content,
 }
 
@@ -142,7 +145,8 @@ impl Items {
             Family::Other => Content::Whole(item.clone()),
         };
         let identity = identity_of(item).map(str::to_owned);
-        self.all.push(Item { kind: kind.to_owned(), index, identity, is_done: false, content });
+        let (kind, blobs) = (kind.to_owned(), Blobs::new(item));
+        self.all.push(Item { kind, index, identity, is_done: false, blobs, content });
         at
     }
 
@@ -204,6 +208,7 @@ impl Items {
         let item = &mut self.all[at];
         let was_done = item.is_done;
         item.is_done |= has_ended;
+        item.blobs.add(copy);
         match &mut item.content {
             Content::Prose(prose) => prose.take_whole(copy, &mut self.sources, out),
             Content::Tool(tool) => {
@@ -220,45 +225,11 @@ impl Items {
         }
     }
 
-    fn take_whole(&mut self, item: &Value, out: &mut Emitter<'_>) {
-        let kind = kind_of(item);
-        if let Some(blob) = text(&item["encrypted_content"]).filter(|_| kind == "compaction") {
-            let opaque = Some(Box::new(Opaque::new(OpaqueKind::Ciphertext, blob)));
-            let (provider, meta) =
-                (Some(VENDOR.into()), rest(item, &["type", "encrypted_content"]));
-            return out.block(
-                self.message,
-                CompactionBlock { opaque, provider, meta, ..CompactionBlock::new() },
-            );
-        }
-        let Some(id) = kind.ends_with("_output").then(|| self.answered_by(item, out)).flatten()
-        else {
-            out.forgive(NATIVE_UNKNOWN, format!("an item of the type {kind:?} has no mapping"));
-            return out.block(self.message, ProviderRawBlock::new(VENDOR, item.clone()));
-        };
-        let mut done = results::of_output(&id, item);
-        done.provider_metadata = rest(item, &["type", "call_id", "output", "result", "tools"]);
-        match self.by_id[Family::Call as usize].contains_key(&id) {
-            true => out.result_in(self.message, done, None),
-            false => out.result(out.turn_of(self.message), done, None),
-        }
-    }
-
-    /// The id of the call that an output item answers.
-    fn answered_by(&mut self, output: &Value, out: &Emitter<'_>) -> Option<String> {
-        output.string("call_id").or_else(|| {
-            let calls = self.calls_by_tool.get_mut(tool_of(kind_of(output)))?;
-            std::iter::from_fn(|| calls.pop_front()).find_map(|at| match &self.all[at].content {
-                Content::Tool(tool) => tool.unanswered(out).map(|_| tool.native_id().to_owned()),
-                _ => None,
-            })
-        })
-    }
-
     /// Ends every item, and returns the calls that wait for the client.
     pub fn finish(mut self, is_complete: bool, out: &mut Emitter<'_>) -> Vec<Waiting> {
-        let mut waiting = Vec::new();
+        let (mut waiting, mut spare) = (Vec::new(), Vec::new());
         for item in std::mem::take(&mut self.all) {
+            spare.extend(item.blobs.into_spare());
             match item.content {
                 Content::Prose(prose) => prose.finish(out),
                 Content::Tool(mut tool) => {
@@ -271,6 +242,8 @@ impl Items {
                 Content::Whole(_) => {}
             }
         }
+        let spare = (!spare.is_empty()).then_some(spare);
+        out.metadata(self.message, members([("otherEncryptions", spare.into())]));
         waiting
     }
 }
