@@ -17,6 +17,7 @@ use self::round::{Model, Round};
 use super::openai::is_keepalive;
 use super::openai::raw::{Raw, Read};
 use super::openai_responses::Head;
+use crate::secrets::remove_credit_tokens;
 use crate::{Call, Decoder, Emitter, End, Ending, Frame, Turn};
 
 /// The type of the frame in which a host writes down what the run threw.
@@ -156,7 +157,12 @@ impl OpenaiAgents {
             }
         }
         if !is_keepalive(kind) {
-            out.carry(self.open_turn(out), kind, whole()?);
+            // A model behind an adapter puts its provider's own words in these members.
+            let mut event = whole()?;
+            for member in ["providerMetadata", "rawValue"] {
+                event.get_mut(member).into_iter().for_each(remove_credit_tokens);
+            }
+            out.carry(self.open_turn(out), kind, event);
         }
         Ok(())
     }

@@ -4,10 +4,13 @@ use turnfold::json::{Map, Value};
 
 use crate::formats::openai::{list, rest, text};
 use crate::loose::Loose;
+use crate::secrets::remove_credit_tokens;
 
 /// The `response` of `response_done`.
 pub(super) fn response(done: &Value) -> Value {
-    let mut response = *rest(&done["providerData"], &[]).unwrap_or_default();
+    let mut said = done["providerData"].clone();
+    remove_credit_tokens(&mut said);
+    let mut response = *rest(&said, &["headers"]).unwrap_or_default();
     let mut usage = *rest(&done["usage"], &["requestUsageEntries"]).unwrap_or_default();
     for details in usage.values_mut().filter(|details| list(details).len() == 1) {
         *details = details[0].take();

@@ -13,7 +13,7 @@ pub(super) use self::chunk::Chunk;
 pub(super) use self::completion::Completion;
 use super::openai::is_keepalive;
 use super::openai::raw::{Raw, Read};
-use crate::{Decoder, Emitter, End, Frame, Speaker, Turn};
+use crate::{Decoder, Emitter, End, Failure, Frame, Speaker, Turn};
 
 #[derive(Default)]
 pub(crate) struct OpenaiChat {
@@ -49,8 +49,11 @@ impl OpenaiChat {
         let kind = chunk.kind.owned().or(chunk.object.owned()).unwrap_or(frame.event.to_owned());
         if chunk.error.is_some() || chunk.usage.is_some() || kind.starts_with("chat.completion") {
             self.completion(out).take(chunk, out)?;
-        } else if kind == "error" || frame.event == "error" || chunk.object.json() == "\"error\"" {
-            self.completion(out).take_error(Raw::of_frame(frame).value()?);
+            return Ok(());
+        }
+        let whole = Raw::of_frame(frame).value()?;
+        if frame.event == "error" || Failure::in_foreign_body(&whole).is_some() {
+            self.completion(out).take_error(whole);
         } else if !is_keepalive(&kind) {
             out.carry_unknown(self.open.as_ref().map(|(turn, _)| *turn), &kind, frame)?;
         }

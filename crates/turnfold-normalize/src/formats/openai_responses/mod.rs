@@ -61,7 +61,9 @@ impl Decoder for OpenaiResponses {
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
         let Read(head): &Read<Head<'_>> = &frame.parse()?;
         let kind = head.kind.text();
-        let kind = kind.as_ref().map_or(frame.event, Fragment::as_str);
+        // An error's own type may name its cause.
+        let kind =
+            kind.as_ref().filter(|_| frame.event != "error").map_or(frame.event, Fragment::as_str);
         let response = self.response(out);
         response.take(kind, head, || Raw::of_frame(frame).value(), out)?;
         if response.has_ended() {

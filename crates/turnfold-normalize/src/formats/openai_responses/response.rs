@@ -112,7 +112,6 @@ impl Response {
         match (subject, verb) {
             (_, "error") => self.take_error(&event),
             ("", "") if event["output"].is_array() => self.take_reply(event, out),
-            ("", "") if Failure::in_frame(&event).is_some() => self.take_error(&event),
             ("", "created" | "queued" | "in_progress") => {
                 if verb == "created" && std::mem::replace(&mut self.has_begun, true) {
                     out.forgive(NATIVE_REPEAT, "the response is created twice");
@@ -125,6 +124,10 @@ impl Response {
                     text(&event["response"]["status"]).filter(|status| *status != "in_progress");
                 let is_vague = matches!(verb, "completed" | "done");
                 let status = if is_vague { told.unwrap_or("completed") } else { verb };
+                let envelope = ["type", "response", "sequence_number"];
+                for (name, value) in *rest(&event, &envelope).unwrap_or_default() {
+                    self.notes.set(&name, value);
+                }
                 self.end(status.to_owned(), event["response"].clone(), out);
             }
             ("output_item", "added") => self.open(out).1.add(at.index, &event["item"], out),
@@ -166,6 +169,7 @@ impl Response {
             ) => {
                 out.carry(self.turn, kind, event);
             }
+            ("", _) if Failure::in_foreign_body(&event).is_some() => self.take_error(&event),
             _ => {
                 out.forgive(NATIVE_UNKNOWN, format!("the event type {kind:?} is unknown"));
                 out.carry(self.turn, kind, event);

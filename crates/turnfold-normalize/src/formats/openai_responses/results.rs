@@ -46,7 +46,7 @@ pub(super) fn of_hosted(id: &str, item: &Value, mut found: impl FnMut(&Value)) -
 pub(crate) fn of_output(id: &str, item: &Value) -> ToolDone {
     let mut content = Vec::new();
     for name in RESULTS {
-        match &item[name] {
+        match &without_credentials(name, &item[name]) {
             Value::Null => {}
             Value::Array(parts) if !parts.is_empty() && parts.iter().any(|p| part(p).is_some()) => {
                 let data = |each: &Value| DataBlock::new(name, each.clone()).into();
@@ -57,6 +57,16 @@ pub(crate) fn of_output(id: &str, item: &Value) -> ToolDone {
         }
     }
     with_outcome(id, item, content)
+}
+
+/// A listing of tools can define an MCP server, together with the means to log in to it.
+fn without_credentials(name: &str, result: &Value) -> Value {
+    let mut result = result.clone();
+    let tools = result.as_array_mut().filter(|_| name == "tools").into_iter().flatten();
+    for server in tools.filter(|tool| tool["type"] == "mcp").filter_map(Value::as_object_mut) {
+        server.retain(|key, _| key != "authorization" && key != "headers");
+    }
+    result
 }
 
 fn with_outcome(id: &str, item: &Value, content: Vec<Block>) -> ToolDone {
