@@ -274,7 +274,7 @@ impl Reader {
 
     fn finish(&mut self, end: End, splitter: &Splitter, sink: &mut dyn Sink) {
         let is_foreign = !self.is_claimed && !self.unclaimed.is_empty();
-        if self.assembler.is_stopped() || (is_foreign && self.assembler.has_failed()) {
+        if self.assembler.is_stopped() || (!self.is_claimed && self.assembler.has_failed()) {
             return;
         }
         let (cut_at, status) = (splitter.cut_at(), splitter.http_status());
