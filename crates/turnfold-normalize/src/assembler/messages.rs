@@ -164,7 +164,8 @@ impl Emitter<'_> {
         if metadata.is_empty() {
             return;
         }
-        if !self.is_open(turn) {
+        let is_removed = self.message_id(message).is_empty();
+        if is_removed || !self.is_open(turn) {
             return self.carry_late(Some(turn), MessageMetadata::new(metadata));
         }
         let message_id = Some(self.message_id(message).to_owned().into());

@@ -114,12 +114,7 @@ impl Reducer {
             return Ok(self.push(event));
         }
         match ingest::read_with_care(text) {
-            Ok(ingest::Mended { event, had_proto_key }) => {
-                if had_proto_key && self.needs_resync().is_none() {
-                    self.ignore(PROTO_KEY, event.seq, "a member named `__proto__` was left out");
-                }
-                Ok(self.push(event))
-            }
+            Ok(ingest::Mended { event, had_proto_key }) => Ok(self.push_mended(event, had_proto_key)),
             Err(Rejection::NotJson(error)) => Err(error),
             Err(rejection) => Ok(self.push_rejected(&rejection)),
         }
@@ -146,6 +141,11 @@ impl Reducer {
     /// Folds one event.
     #[inline]
     pub fn push(&mut self, event: Event<'_>) -> Step<'_> {
+        self.push_mended(event, false)
+    }
+
+    #[inline]
+    fn push_mended(&mut self, event: Event<'_>, had_proto_key: bool) -> Step<'_> {
         let (seq, kind) = (event.seq, Some(event.body.kind()));
         if let Some(fault) = event.fault() {
             let name = event.body.type_name().to_owned();
@@ -155,7 +155,12 @@ impl Reducer {
         let folded = match admission {
             Admission::Park => return self.parked(),
             Admission::Discard => return Step::Discarded,
-            _ => self.apply(event),
+            _ => {
+                if had_proto_key {
+                    self.ignore(PROTO_KEY, seq, "a member named `__proto__` was left out");
+                }
+                self.apply(event)
+            }
         };
         match folded {
             _ if matches!(admission, Admission::FoldAndPark) => self.parked(),
