@@ -25,7 +25,8 @@ fn perform(script: &[(u8, Index, Index)], out: &mut Emitter<'_>) -> Vec<String> 
         let (id, flag) = (*choice.get(&["a", "b", ""]), choice.index(2) == 0);
         let mut words = || said.push_mut(format!("<{step}>")).clone();
         let usage = flag.then(|| Box::new(Usage::new()));
-        let done = || ToolDone { more: Some(choice.index(5) == 0), ..ToolDone::new(id, Vec::new()) };
+        let done =
+            || ToolDone { more: Some(choice.index(5) == 0), ..ToolDone::new(id, Vec::new()) };
         match action {
             0 => turns.push(out.open_turn(None)),
             1 => turns.push(out.open_nested(turn, None, None)),
@@ -44,7 +45,9 @@ fn perform(script: &[(u8, Index, Index)], out: &mut Emitter<'_>) -> Vec<String> 
             11 => out.arguments(call, words()),
             12 => out.assemble(call),
             13 => out.cut_call(call),
-            14 => out.result(turn, ToolDone { content: vec![Block::text(words())], ..done() }, None),
+            14 => {
+                out.result(turn, ToolDone { content: vec![Block::text(words())], ..done() }, None)
+            }
             15 => out.result_in(message, done(), None),
             16 => out.block(message, Block::text(words())),
             17 => out.end_message(message, usage),

@@ -23,7 +23,12 @@ fn split(bytes: &[u8], size: usize, limit: usize) -> Split {
         loop {
             match splitter.next_frame() {
                 Ok(Some(it)) => {
-                    split.frames.push((it.event.into(), it.text().into(), it.place.offset, it.place.line));
+                    split.frames.push((
+                        it.event.into(),
+                        it.text().into(),
+                        it.place.offset,
+                        it.place.line,
+                    ));
                 }
                 Ok(None) => break,
                 Err(error) => return Split { error: Some(error), ..split },
@@ -60,7 +65,8 @@ fn every_framing_gives_the_same_payloads() {
         format!("HTTP/1.1 100 Continue\r\n\r\nHTTP/2 200\r\ndata: no\r\n\r\ndata: {a}\n\n{pretty}"),
     ] {
         assert_eq!(texts(&text), [a, b], "{text:?}");
-        let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+        let utf16 =
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
         assert_eq!(texts(utf16), [a, b], "{text:?} in UTF-16");
     }
 }
@@ -82,10 +88,14 @@ fn an_input_that_ends_inside_a_frame_says_where_the_frame_began() {
 
 #[test]
 fn what_is_too_large_or_not_text_is_refused_after_the_frames_before_it() {
-    for tail in ["x".repeat(1001), format!("{{\"a\":\"{}\"}}\n", "x".repeat(1000)), "data: x\n".repeat(600)] {
+    for tail in
+        ["x".repeat(1001), format!("{{\"a\":\"{}\"}}\n", "x".repeat(1000)), "data: x\n".repeat(600)]
+    {
         let split = whole(format!("{{}}\n{tail}"));
         assert_eq!(split.frames.len(), 1);
-        assert!(matches!(split.error, Some(FramingError::TooLarge { place, .. }) if place.line == 2));
+        assert!(
+            matches!(split.error, Some(FramingError::TooLarge { place, .. }) if place.line == 2)
+        );
     }
     let split = whole(b"{}\n{\"a\":\"\xFF\"}\n");
     assert_eq!(split.error.unwrap().to_string(), "byte 9 is not valid UTF-8");

@@ -114,7 +114,9 @@ impl Reducer {
             return Ok(self.push(event));
         }
         match ingest::read_with_care(text) {
-            Ok(ingest::Mended { event, had_proto_key }) => Ok(self.push_mended(event, had_proto_key)),
+            Ok(ingest::Mended { event, had_proto_key }) => {
+                Ok(self.push_mended(event, had_proto_key))
+            }
             Err(Rejection::NotJson(error)) => Err(error),
             Err(rejection) => Ok(self.push_rejected(&rejection)),
         }

@@ -14,7 +14,9 @@ fn nested(depth: usize) -> String {
 }
 
 fn chat(delta: &str) -> String {
-    format!("data: {{\"object\":\"chat.completion.chunk\",\"choices\":[{{\"index\":0,\"delta\":{delta}}}]}}\n\n")
+    format!(
+        "data: {{\"object\":\"chat.completion.chunk\",\"choices\":[{{\"index\":0,\"delta\":{delta}}}]}}\n\n"
+    )
 }
 
 #[test]
@@ -28,7 +30,10 @@ fn a_thousand_levels_fold_and_a_hundred_thousand_are_dropped_in_their_slot() {
     assert_eq!(run("validate", &fine.out).status, 0);
 
     let fold = run("fold", stream(100_000)).json();
-    assert_eq!((&fold["dropped"][0]["rule"], &fold["needsResync"]), (&json!("depth-limit"), &json!(false)));
+    assert_eq!(
+        (&fold["dropped"][0]["rule"], &fold["needsResync"]),
+        (&json!("depth-limit"), &json!(false))
+    );
     assert_eq!(fold["result"]["turns"][0]["outcome"]["type"], "aborted");
 }
 
@@ -38,7 +43,8 @@ fn blocks_nested_to_the_limit_fold_and_are_explained_when_bad() {
         let open = r#"{"type":"tool-result","toolCallId":"c","content":["#.repeat(500);
         format!(r#"{{"id":"m","role":"tool","content":[{open}{leaf}{}]}}"#, "]}".repeat(500))
     };
-    let snapshot = format!(r#"{{"type":"messages.snapshot","seq":0,"messages":[{}]}}"#, message(""));
+    let snapshot =
+        format!(r#"{{"type":"messages.snapshot","seq":0,"messages":[{}]}}"#, message(""));
     assert_eq!(run("fold", snapshot).status, 0);
     let bad = run("validate --kind message", message(r#"{"type":"text"}"#));
     assert!(bad.status == 1 && bad.out.contains("/content/0/text: expected"), "{}", bad.err);
@@ -50,7 +56,8 @@ fn deep_arguments_stay_a_string_and_a_deep_frame_fails_the_turn() {
     let fold = run("fold --from openai-chat", chat(&call.to_string()) + "data: [DONE]\n\n").json();
     assert_eq!(fold["result"]["messages"][0]["content"][0]["input"], nested(100_000));
 
-    let body = chat(r#"{"content":"So far"}"#) + &chat(&format!(r#"{{"odd":{}}}"#, nested(100_000)));
+    let body =
+        chat(r#"{"content":"So far"}"#) + &chat(&format!(r#"{{"odd":{}}}"#, nested(100_000)));
     let result = run("fold --from openai-chat", body).json()["result"].take();
     assert_eq!(result["messages"][0]["content"][0]["text"], "So far");
     assert!(result["turns"][0]["outcome"]["message"].as_str().unwrap().contains("levels deep"));
@@ -60,15 +67,28 @@ fn deep_arguments_stay_a_string_and_a_deep_frame_fails_the_turn() {
 fn a_patch_that_doubles_the_state_parks_and_leaves_it_whole() {
     let copies = vec![json!({"op": "copy", "from": "", "path": "/-"}); 60];
     let snapshot = json!({"type": "state.snapshot", "seq": 0, "snapshot": ["x".repeat(1 << 20)]});
-    let fold = run("fold", format!("{snapshot}\n{}", json!({"type": "state.delta", "seq": 1, "patch": copies}))).json();
-    assert_eq!((&fold["resync"]["rule"], &fold["result"]["state"]), (&json!("value-limit"), &snapshot["snapshot"]));
+    let fold = run(
+        "fold",
+        format!("{snapshot}\n{}", json!({"type": "state.delta", "seq": 1, "patch": copies})),
+    )
+    .json();
+    assert_eq!(
+        (&fold["resync"]["rule"], &fold["result"]["state"]),
+        (&json!("value-limit"), &snapshot["snapshot"])
+    );
 }
 
 #[test]
 fn a_line_over_the_limit_or_invalid_utf8_is_refused_with_its_place() {
-    for (tail, said) in [("x".repeat(2000).into_bytes(), "over the limit of 1000 bytes"), (b"{\"\xFF".to_vec(), "not valid UTF-8")] {
+    for (tail, said) in [
+        ("x".repeat(2000).into_bytes(), "over the limit of 1000 bytes"),
+        (b"{\"\xFF".to_vec(), "not valid UTF-8"),
+    ] {
         let ran = run("fold --max-frame 1000", [START.as_bytes(), b"\n", &tail].concat());
-        assert!(ran.status == 2 && ran.err.contains("standard input:2: ") && ran.err.contains(said), "{ran}");
+        assert!(
+            ran.status == 2 && ran.err.contains("standard input:2: ") && ran.err.contains(said),
+            "{ran}"
+        );
         assert_eq!(ran.json()["result"]["turns"][0]["turnId"], "t");
     }
 }
@@ -77,7 +97,8 @@ fn a_line_over_the_limit_or_invalid_utf8_is_refused_with_its_place() {
 fn huge_indexes_and_counters_are_only_numbers() {
     let call = r#"{"tool_calls":[{"index":4000000000,"id":"c","function":{"name":"n","arguments":"{}"}}]}"#;
     let usage = json!({"choices": [], "usage": {"prompt_tokens": u64::MAX, "completion_tokens": u64::MAX, "total_tokens": 1}});
-    let body = chat(call).replace(r#""index":0"#, r#""index":4000000000"#) + &format!("data: {usage}\n\ndata: [DONE]\n\n");
+    let body = chat(call).replace(r#""index":0"#, r#""index":4000000000"#)
+        + &format!("data: {usage}\n\ndata: [DONE]\n\n");
     let result = run("fold --from openai-chat", body).json()["result"].take();
     assert_eq!(result["messages"][0]["candidateIndex"], 4_000_000_000u64);
     assert_eq!(result["turns"][0]["usage"]["inputTokens"], u64::MAX);

@@ -23,7 +23,8 @@ fn a_body_becomes_events_and_a_fold_whole_or_byte_by_byte() {
 
 #[test]
 fn two_invokes_share_no_id_by_default() {
-    let invoke = || run("normalize --from ollama --thread-id th", golden("ollama/scenario-text.ndjson")).out;
+    let invoke =
+        || run("normalize --from ollama --thread-id th", golden("ollama/scenario-text.ndjson")).out;
     let ran = run("fold", invoke() + &invoke());
     assert_eq!((ran.status, ran.json()["result"]["messages"].as_array().unwrap().len()), (0, 2));
 }
@@ -32,7 +33,9 @@ fn two_invokes_share_no_id_by_default() {
 fn events_as_people_save_them_fold_like_clean_ones() {
     let clean = events();
     let values: Vec<Value> = clean.lines().map(|line| line.parse().unwrap()).collect();
-    let each = |spell: &dyn Fn(&Value) -> String| values.iter().map(spell).collect::<String>().into_bytes();
+    let each = |spell: &dyn Fn(&Value) -> String| {
+        values.iter().map(spell).collect::<String>().into_bytes()
+    };
     let sorted = |event: &Value| {
         let mut event = event.clone();
         event.sort_all_objects();
@@ -45,7 +48,8 @@ fn events_as_people_save_them_fold_like_clean_ones() {
         each(&|event| format!("{event:#}\n")),
         each(&sorted),
         format!("{:#}", json!(values)).into_bytes(),
-        [b"HTTP/1.1 200 OK\r\nVary: *\r\n\r\n".to_vec(), each(&|it| format!("data: {it}\n\n"))].concat(),
+        [b"HTTP/1.1 200 OK\r\nVary: *\r\n\r\n".to_vec(), each(&|it| format!("data: {it}\n\n"))]
+            .concat(),
     ] {
         assert_eq!(run("fold", &saved).json(), run("fold", &clean).json());
     }

@@ -3,44 +3,18 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-const TURNFOLD: &str = env!("CARGO_BIN_EXE_turnfold");
+use crate::common::{Ran, TURNFOLD, run_in, scratch};
+
 const BODY: &str = "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"Hi\"},\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n";
 
-fn scratch(test: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kit").join(test);
-    let _ = fs::remove_dir_all(&folder);
-    fs::create_dir_all(&folder).unwrap();
-    folder
-}
-
-/// Runs a command line in which `ADAPTER` stands for ours, and returns the status, the output and
-/// the diagnostics.
 fn run(folder: &Path, line: &str, input: &str) -> (i32, String, String) {
-    let words = line
-        .split(' ')
-        .flat_map(|word| if word == "ADAPTER" { vec![TURNFOLD, "adapter"] } else { vec![word] });
-    let mut command = Command::new(TURNFOLD);
-    let mut child = command
-        .args(words)
-        .current_dir(folder)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // A command that refuses its arguments reads nothing.
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-    let output = child.wait_with_output().unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
+    let Ran { status, out, err } = run_in(folder, line, input);
+    (status, out, err)
 }
 
 #[test]

@@ -1,9 +1,8 @@
 //! What `turnfold check` and `turnfold explain` print.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use insta::assert_snapshot;
+
+use crate::common;
 
 const OPENING: &str = r#"{"type":"turn.start","seq":0,"turnId":"t1","threadId":"th"}
 {"type":"message.start","seq":1,"id":"m1","role":"assistant","turnId":"t1","threadId":"th"}
@@ -20,24 +19,8 @@ const LEFT_OPEN: &str = r#"{"type":"message.end","seq":3,"id":"m1"}
 {"type":"turn.done","seq":4,"turnId":"t1","outcome":{"type":"success"},"finishReason":"stop"}
 "#;
 
-/// The exit status, the output and the diagnostics.
 fn run(line: &str, input: &str) -> String {
-    let mut child = Command::new(env!("CARGO_BIN_EXE_turnfold"))
-        .args(line.split(' '))
-        .env_remove("CLICOLOR_FORCE")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut stdin = child.stdin.take().unwrap();
-    let output = std::thread::scope(|scope| {
-        // A command that refuses its arguments reads nothing.
-        scope.spawn(move || stdin.write_all(input.as_bytes()));
-        child.wait_with_output().unwrap()
-    });
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    format!("status {}\n--- stdout\n{out}--- stderr\n{err}", output.status.code().unwrap())
+    common::run(line, input).to_string()
 }
 
 #[test]
