@@ -1,0 +1,1 @@
+"""A reducer written from spec/ and schemas/ alone. Start at `loop.Reducer`."""
