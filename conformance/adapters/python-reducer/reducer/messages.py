@@ -27,7 +27,7 @@ def start(store: Store, event: Object) -> None:
         raise ParkError("turn-closed")
     if event["id"] in store.messages:
         raise ParkError("message-id-reused")
-    message = pick(event, *_MEMBERS) | {"content": []}
+    message: Object = pick(event, *_MEMBERS) | {"content": []}
     store.messages[event["id"]] = store.pointers[turn_id, event.get("candidateIndex", 0)] = message
     if store.known_thread(turn_id) is None:
         store.seen[turn_id] = event["threadId"]

@@ -29,8 +29,8 @@ def _land(record: Object, event: Object) -> None:
             _add(record, "displayRequired", pick(event, "provider", "html"))
         case "prompt.blocked":
             record["promptBlocked"] = pick(event, "reason", "reasonRaw", "safety")
-            for rating in event.get("safety", []):
-                _add(record, "safety", rating)
+            if "safety" in event:
+                record.setdefault("safety", []).extend(event["safety"])
         case "agent.capabilities":
             record["capabilities"] = event["capabilities"]
 
