@@ -43,9 +43,7 @@ impl Run {
         let outcome =
             outcome(&event["outcome"]).filter(|it| error.is_none() || it.class != Class::Success);
         let outcome = outcome.unwrap_or_else(|| self.outcome_of_old_journal(error));
-        if outcome.class == Class::Success {
-            self.drop_unannounced(out);
-        }
+
         self.close(outcome, out);
     }
 
