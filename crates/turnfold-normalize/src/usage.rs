@@ -3,9 +3,11 @@
 use turnfold::json::Number;
 use turnfold::wire::Usage;
 
-/// Adds one model call's counters to a total. A counter that no call reported stays absent.
+/// Adds one model call's counters to a total. A counter that no call reported stays absent. A
+/// `totalTokens` that is not the sum of its parts becomes `totalTokensRaw`.
 pub(crate) fn add_usage(total: &mut Option<Box<Usage>>, call: &Usage) {
     let total = total.get_or_insert_with(|| Box::new(Usage::new()));
+    total.total_tokens = total.total_tokens.take().or(total.total_tokens_raw.take());
     for (counter, more) in [
         (&mut total.input_tokens, &call.input_tokens),
         (&mut total.output_tokens, &call.output_tokens),
@@ -18,6 +20,10 @@ pub(crate) fn add_usage(total: &mut Option<Box<Usage>>, call: &Usage) {
     ] {
         *counter = sum(counter.take(), more.clone());
     }
+    let parts = [&total.input_tokens, &total.output_tokens, &total.tool_use_input_tokens];
+    let parts = parts.into_iter().cloned().fold(None, sum);
+    total.total_tokens_raw =
+        total.total_tokens.take_if(|stated| parts.is_some_and(|it| it.as_f64() != stated.as_f64()));
 }
 
 /// The sum of whichever are present. Whole numbers saturate.

@@ -252,7 +252,10 @@ impl Emitter<'_> {
                 self.end_run(message);
                 self.point_at(message);
                 done.candidate_index = self.state.messages[message.0].candidate_index();
-                None
+                // A result for an earlier invoke's call must name its message.
+                self.state.messages[message.0]
+                    .is_tool_message()
+                    .then(|| self.message_id(message).to_owned())
             }
         };
         let meta = meta.filter(|meta| !meta.is_empty()).map(Box::new);

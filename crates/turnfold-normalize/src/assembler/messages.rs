@@ -69,6 +69,10 @@ pub(super) struct MessageState {
 }
 
 impl MessageState {
+    pub fn is_tool_message(&self) -> bool {
+        self.speaker.role == Role::Tool
+    }
+
     pub fn candidate_index(&self) -> Option<Number> {
         (self.speaker.candidate != 0).then(|| self.speaker.candidate.into())
     }

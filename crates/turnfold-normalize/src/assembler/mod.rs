@@ -86,8 +86,9 @@ impl Assembler {
         self.stopped
     }
 
+    /// Whether a turn has failed and none is left open.
     pub(crate) fn has_failed(&self) -> bool {
-        self.has_failed
+        self.has_failed && self.open_turns.is_empty()
     }
 
     fn mint(&mut self, prefix: &str) -> String {

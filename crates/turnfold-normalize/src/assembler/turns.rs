@@ -133,6 +133,8 @@ impl Emitter<'_> {
 
     /// Puts a question to the user. It is pending until it is settled or its call has a result.
     pub fn ask(&mut self, turn: Turn, ask: Ask) {
+        // One that is put again takes the place of the first.
+        self.settle_ask(turn, &ask.ask_id);
         self.emit(turn, ask.clone());
         self.state.turns[turn.0].asks.push(ask);
     }

@@ -107,7 +107,9 @@ impl Decoder for Codex {
     }
 
     fn finish(&mut self, end: &End, out: &mut Emitter<'_>) {
-        if let Some(failure) = self.refusal.take().filter(|_| !self.has_turns) {
+        if let Some(failure) =
+            self.refusal.take().filter(|_| !self.has_turns && !matches!(end, End::Threw(_)))
+        {
             let turn = out.open_turn(None);
             out.close(turn, failure);
         }

@@ -131,7 +131,7 @@ impl Codex {
         }
         let Some(run) = &mut self.threads[at].run else { return };
         if let Some(usage) = usage(&params["usage"]) {
-            *out.usage_mut(run.turn) = Some(Box::new(usage));
+            add_usage(out.usage_mut(run.turn), &usage);
         }
         let status = if kind.ends_with("failed") { "failed" } else { native.text("status") };
         let ending = match status {

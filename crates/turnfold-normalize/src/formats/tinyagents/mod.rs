@@ -98,7 +98,18 @@ impl Decoder for Tinyagents {
     }
 
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        let mut head: Head = frame.parse()?;
+        let mut head: Head = match frame.parse() {
+            Ok(head) => head,
+            Err(error) => {
+                // A kind that we do not know may use these names for something else.
+                let record: Value = frame.parse()?;
+                let kind = record.get("event").unwrap_or(&record).text("kind");
+                let is_ours = kind.starts_with("run_")
+                    || kind == "model_delta"
+                    || Run::reader(kind).is_some();
+                return if is_ours { Err(error) } else { out.carry_unknown(None, kind, frame) };
+            }
+        };
         let (id, offset, owner) = (head.id.take(), head.offset, head.run_id.take());
         let event = head.event.take().map_or(head, |event| *event);
         let (kind, run_id) =

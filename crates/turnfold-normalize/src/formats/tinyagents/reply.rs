@@ -108,7 +108,7 @@ impl Run {
         reply.is_complete = true;
         if let Some(usage) = payload::usage(&event["usage"]) {
             add_usage(out.usage_mut(turn), &usage);
-            reply.usage = Some(Box::new(usage));
+            add_usage(&mut reply.usage, &usage);
         }
         reply.fill(payload::unwrap(event.pull("output"), "assistant"), out);
         true

@@ -68,7 +68,8 @@ impl Run {
     pub(super) fn finish(&mut self, mut part: Value, out: &mut Emitter<'_>) {
         self.finish.update(&part);
         if let Some(total) = usage(&part["totalUsage"]) {
-            *out.usage_mut(self.turn) = Some(Box::new(total));
+            *out.usage_mut(self.turn) = None;
+            add_usage(out.usage_mut(self.turn), &total);
         }
         self.annotate(members([("stoppedBy", part.pull("stoppedBy"))]), out);
         self.message_metadata(part, out);

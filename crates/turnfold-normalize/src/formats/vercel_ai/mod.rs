@@ -35,6 +35,8 @@ struct Run {
     /// The id of the step that is open.
     step: Option<String>,
     steps: u64,
+    /// Data parts may open the turn before `start` does.
+    has_start: bool,
     /// By native id, for text and for reasoning.
     streams: [HashMap<String, Stream>; 2],
     /// This step's calls, by native id.
@@ -158,12 +160,13 @@ impl VercelAi {
         match &self.run {
             Some(run) if run.error.is_some() => self.close(out, Run::ending),
             Some(run) if run.step.is_some() => self.close(out, |_, _| Ending::truncated()),
-            Some(run) if run.message.is_none() => {
+            Some(run) if run.has_start && run.message.is_none() => {
                 out.forgive(NATIVE_REPEAT, "`start` comes twice before any content");
             }
             _ => {}
         }
         let run = self.run(out);
+        run.has_start = true;
         run.annotate(members([("uiMessageId", part.pull("messageId"))]), out);
         run.message_metadata(part, out);
     }
@@ -200,6 +203,7 @@ impl Run {
             message_usage: None,
             step: None,
             steps: 0,
+            has_start: false,
             streams: Default::default(),
             calls: HashMap::default(),
             finish: Finish::default(),
