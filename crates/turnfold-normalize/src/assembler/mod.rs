@@ -4,6 +4,7 @@
 //! message that has ended goes on in a new one; content for a closed turn is carried as
 //! `ext.turnfold.late`; closing a turn first ends all that is open in it.
 
+mod asks;
 mod calls;
 mod messages;
 mod outcomes;

@@ -11,6 +11,7 @@ use turnfold::wire::{
     SubagentStart, SuccessOutcome, Trigger, TurnAbort, TurnDone, TurnError, TurnStart, Usage,
 };
 
+use super::asks::PendingAsks;
 use super::{Emitter, Msg};
 use crate::Failure;
 
@@ -25,7 +26,7 @@ pub(super) struct TurnState {
     pub open_messages: BTreeSet<Msg>,
     /// For each candidate, the message that a reducer gives new blocks to.
     pub pointers: HashMap<u64, Msg>,
-    pub asks: Vec<Ask>,
+    pub asks: PendingAsks,
     usage: Option<Box<Usage>>,
     pub stated_outcome: Option<Box<TypedOutcome>>,
 }
@@ -141,7 +142,7 @@ impl Emitter<'_> {
 
     /// Notes that an ask was answered or withdrawn.
     pub fn settle_ask(&mut self, turn: Turn, ask_id: &str) {
-        self.state.turns[turn.0].asks.retain(|ask| ask.ask_id != ask_id);
+        self.state.turns[turn.0].asks.settle(ask_id);
     }
 
     /// Settles an ask, and tells the session view what became of it.
@@ -152,9 +153,8 @@ impl Emitter<'_> {
 
     /// The ending that pauses the turn on its pending asks, if it has any.
     pub fn pause(&self, turn: Turn) -> Option<TurnDone> {
-        let asks = &self.state.turns[turn.0].asks;
-        (!asks.is_empty())
-            .then(|| TurnDone::new(PausedOutcome::new(asks.clone()), FinishReason::Paused))
+        let asks = self.state.turns[turn.0].asks.to_vec();
+        (!asks.is_empty()).then(|| TurnDone::new(PausedOutcome::new(asks), FinishReason::Paused))
     }
 
     /// Ends all that is open in the turn, then closes it. A turn that is closed stays as it is.
