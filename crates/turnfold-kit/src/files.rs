@@ -1,7 +1,7 @@
 //! File access whose errors name the file.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use crate::Error;
 
@@ -9,12 +9,32 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(|cause| Error::File { path: path.into(), cause })
 }
 
-/// Writes a file, and makes its folder if need be.
+/// Writes a file, and makes its folder if need be. A file that is there is replaced whole or not
+/// at all.
 ///
 /// # Errors
 /// If either cannot be done, naming the file.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), Error> {
-    let written =
-        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content));
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    let written = folder.and_then(|()| replace(path, content.as_ref()));
     written.map_err(|cause| Error::File { path: path.into(), cause })
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let former = fs::metadata(path).ok();
+    // `/dev/stdout` may lead to a file, but one that the shell holds open.
+    let is_descriptor = path.starts_with("/dev/fd") || path.parent() == Some(Path::new("/dev"));
+    if is_descriptor || former.as_ref().is_some_and(|it| !it.is_file()) {
+        return fs::write(path, content);
+    }
+    let target = if former.is_some() { path.canonicalize()? } else { path.to_owned() };
+    let draft = target.with_file_name(format!(".turnfold-{:016x}.tmp", fastrand::u64(..)));
+    let replaced = fs::File::create_new(&draft).and_then(|mut file| {
+        former.map_or(Ok(()), |it| file.set_permissions(it.permissions()))?;
+        io::Write::write_all(&mut file, content)
+    });
+    replaced.and_then(|()| fs::rename(&draft, &target)).inspect_err(|_| {
+        // The first error is the one to report.
+        let _ = fs::remove_file(&draft);
+    })
 }
