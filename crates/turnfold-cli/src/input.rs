@@ -1,7 +1,8 @@
 //! Reading a file or standard input: as bytes, as frames, or through a normalizer.
 
+use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,13 @@ use clap::{Args, ValueEnum};
 use turnfold_normalize::framing::{MAX_FRAME_BYTES, Splitter};
 use turnfold_normalize::{End, Failure, Format, Frame, Ids, Normalizer, Options, Sink};
 
+use crate::detect;
 use crate::output::diagnose;
+
+const READ_BYTES: usize = 64 << 10;
+
+/// The word for `--from` that has the format told from the first frames.
+pub const AUTO: &str = "auto";
 
 /// A file, or standard input.
 #[derive(Args)]
@@ -21,6 +28,9 @@ pub struct Input {
     file: Option<PathBuf>,
     #[command(flatten)]
     pub limit: Limit,
+    /// After a peek: the bytes that it took, and then the rest.
+    #[arg(skip)]
+    opened: Cell<Option<Box<dyn Read>>>,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -32,7 +42,7 @@ pub struct Limit {
 
 impl Input {
     pub fn file(path: &Path, limit: Limit) -> Self {
-        Self { file: Some(path.to_owned()), limit }
+        Self { file: Some(path.to_owned()), limit, opened: Cell::default() }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -44,16 +54,58 @@ impl Input {
         self.path().map_or("standard input".into(), |path| path.display().to_string())
     }
 
+    fn cannot_read(&self) -> String {
+        format!("cannot read {}", self.name())
+    }
+
+    fn open(&self) -> Result<Box<dyn Read>> {
+        Ok(match (self.opened.take(), self.path()) {
+            (Some(source), _) => source,
+            (None, Some(path)) => Box::new(File::open(path).with_context(|| self.cannot_read())?),
+            (None, None) => Box::new(io::stdin()),
+        })
+    }
+
+    /// Shows `look` the first frames, and `None` whenever the next must be waited for, until it
+    /// has seen enough. The next read starts from the beginning, and reports any fault of framing.
+    pub fn peek(&self, mut look: impl FnMut(Option<&Frame<'_>>) -> ControlFlow<()>) -> Result<()> {
+        let mut reader = BufReader::with_capacity(READ_BYTES, self.open()?);
+        let mut splitter = Splitter::with_limit(self.limit.max_frame);
+        let (mut taken, mut has_ended) = (Vec::new(), false);
+        // Keep-alive comments are no frames, and could go on for ever.
+        while !has_ended && taken.len() / 2 <= self.limit.max_frame.max(READ_BYTES) {
+            let bytes = reader.fill_buf().with_context(|| self.cannot_read())?;
+            let length = bytes.len();
+            has_ended = length == 0;
+            if has_ended {
+                splitter.close()
+            } else {
+                splitter.feed(bytes)
+            }
+            taken.extend_from_slice(bytes);
+            reader.consume(length);
+            let flow = loop {
+                match splitter.next_frame() {
+                    Ok(Some(frame)) if look(Some(&frame)).is_continue() => {}
+                    Ok(None) => break look(None),
+                    _ => break ControlFlow::Break(()),
+                }
+            };
+            if flow.is_break() {
+                break;
+            }
+        }
+        // A terminal would wait for a second end of input.
+        let rest = if has_ended { Box::new(io::empty()) } else { reader.into_inner() };
+        self.opened.set(Some(Box::new(Cursor::new(taken).chain(rest))));
+        Ok(())
+    }
+
     /// Passes on the bytes as they arrive, until they end or `take` has had enough.
     pub fn read_bytes(&self, mut take: impl FnMut(&[u8]) -> Result<ControlFlow<()>>) -> Result<()> {
-        let cannot_read = || format!("cannot read {}", self.name());
-        let source: Box<dyn Read> = match self.path() {
-            Some(path) => Box::new(File::open(path).with_context(cannot_read)?),
-            None => Box::new(io::stdin()),
-        };
-        let mut reader = BufReader::with_capacity(64 << 10, source);
+        let mut reader = BufReader::with_capacity(READ_BYTES, self.open()?);
         loop {
-            let bytes = reader.fill_buf().with_context(cannot_read)?;
+            let bytes = reader.fill_buf().with_context(|| self.cannot_read())?;
             let length = bytes.len();
             if length == 0 || take(bytes)?.is_break() {
                 return Ok(());
@@ -94,9 +146,9 @@ impl Input {
 /// How to read a native stream.
 #[derive(Args)]
 pub struct Native {
-    /// The native format of the input
+    /// The native format of the input; `auto` tells it from the first frames
     #[arg(long, value_name = "FORMAT", value_parser = format_parser())]
-    pub from: Option<Format>,
+    from: Option<Source>,
     /// The thread that the events belong to [default: random]
     #[arg(long, value_name = "ID", requires = "from")]
     thread_id: Option<String>,
@@ -111,6 +163,12 @@ pub struct Native {
     end: Option<HostEnd>,
 }
 
+#[derive(Clone, Copy)]
+enum Source {
+    Auto,
+    Named(Format),
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum HostEnd {
     /// It returned normally
@@ -119,21 +177,32 @@ enum HostEnd {
     Threw,
 }
 
-fn format_parser() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()))
-        .try_map(|name| name.parse::<Format>())
+fn format_parser() -> impl TypedValueParser<Value = Source> {
+    PossibleValuesParser::new(Format::ALL.iter().map(|format| format.name()).chain([AUTO])).try_map(
+        |name| if name == AUTO { Ok(Source::Auto) } else { name.parse().map(Source::Named) },
+    )
 }
 
 impl Native {
+    /// The format to read `input` as, or `None` for events. A native stream with no `--from` is
+    /// an error.
+    pub fn format(&self, input: &Input) -> Result<Option<Format>> {
+        match self.from {
+            Some(Source::Named(format)) => Ok(Some(format)),
+            Some(Source::Auto) => detect::format_of(input),
+            None => detect::refuse_native(input).map(|()| None),
+        }
+    }
+
     /// Normalizes `input` into `sink`, calling `after_read` each time that it has caught up with
     /// the input. Every turn is closed, even if this fails.
     pub fn normalize<S: Sink>(
         &self,
+        format: Format,
         input: &Input,
         sink: &mut S,
         mut after_read: impl FnMut(&mut S) -> Result<()>,
     ) -> Result<()> {
-        let format = self.from.context("`--from` must name the format of the input")?;
         let random = Ids::default();
         let ids = Ids {
             thread_id: self.thread_id.clone().unwrap_or(random.thread_id),

@@ -1,9 +1,11 @@
 //! The `turnfold` command: arguments and printing. The work is done by the libraries.
 
 mod commands;
+mod detect;
 mod input;
 mod kit;
 mod output;
+mod transcript;
 
 use std::process::ExitCode;
 
@@ -15,6 +17,10 @@ use clap::Parser;
     name = "turnfold",
     version,
     after_help = "\
+Examples:
+  turnfold fold --from auto --output text reply.sse
+  turnfold test -- python3 adapter.py
+
 Exit status: 0 good, 1 the input or implementation breaks a MUST, 2 could not read or run."
 )]
 struct Cli {

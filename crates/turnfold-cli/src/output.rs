@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
+use anstyle::AnsiColor;
 use anyhow::Context;
 use serde::Serialize;
 use turnfold::Notice;
@@ -75,10 +76,16 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// Prints one line on standard error.
+/// Prints one line on standard error, in colour if that is a terminal and `NO_COLOR` is not set.
 pub fn diagnose(severity: &str, message: impl Display) {
+    let colour = match severity {
+        "note" => AnsiColor::Cyan,
+        "warning" => AnsiColor::Yellow,
+        _ => AnsiColor::Red,
+    };
+    let (style, message) = (colour.on_default().bold(), inert(&message.to_string()));
     // With standard error gone there is nobody to tell.
-    let _ = writeln!(io::stderr(), "{severity}: {}", inert(&message.to_string()));
+    let _ = writeln!(anstream::stderr(), "{style}{severity}{style:#}: {message}");
 }
 
 /// Says why a fold is parked, and what it dropped.

@@ -46,6 +46,8 @@ mod runner;
 pub mod serve;
 mod shrink;
 mod text;
+pub mod transcript;
+pub mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

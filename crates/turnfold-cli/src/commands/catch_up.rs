@@ -1,14 +1,17 @@
 use anyhow::{Context, Result, ensure};
+use turnfold::Event;
 use turnfold::lifecycle::{self, Numbering};
 
 use crate::Verdict;
-use crate::input::Input;
+use crate::input::{Input, Native};
 use crate::output::{Stdout, diagnose, diagnose_losses};
 
 /// Print what a subscriber who attaches late receives: a compacted past, a marker, then the rest
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  turnfold catch-up --at 500 events.jsonl | turnfold fold")]
 pub struct CatchUp {
+    #[command(flatten)]
+    native: Native,
     /// Attach after this many events [default: all of them]
     #[arg(long, value_name = "N")]
     at: Option<u64>,
@@ -20,14 +23,14 @@ impl CatchUp {
     pub fn run(self) -> Result<Verdict> {
         let (mut host, mut out) = (lifecycle::CatchUp::new(), Stdout::lock());
         let (mut count, mut numbering) = (0, None);
-        let read = self.input.read_values(|frame| {
+        let read = self.read_events(|text| {
             if self.at == Some(count) {
                 numbering = Some(attach(&host, &mut out));
             }
             count += 1;
-            host.push_json(frame.text()).context("not JSON")?;
+            host.push_json(text).context("not JSON")?;
             if let Some(numbering) = &mut numbering {
-                out.line(numbering.renumber(frame.text()));
+                out.line(numbering.renumber(text));
             }
             Ok(())
         });
@@ -45,6 +48,20 @@ impl CatchUp {
         let (parked, dropped) = (host.reducer().needs_resync(), host.reducer().dropped());
         diagnose_losses(parked, &dropped);
         Ok(Verdict::good_if(parked.is_none() && dropped.is_empty()))
+    }
+
+    /// Passes on the text of each event.
+    fn read_events(&self, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
+        let Some(format) = self.native.format(&self.input)? else {
+            return self.input.read_values(|frame| take(frame.text()));
+        };
+        let mut taken = Ok(());
+        let mut sink = |event: Event<'_>| {
+            if taken.is_ok() {
+                taken = serde_json::to_string(&event).map_err(Into::into).and_then(|it| take(&it));
+            }
+        };
+        self.native.normalize(format, &self.input, &mut sink, |_| Ok(())).and(taken)
     }
 }
 

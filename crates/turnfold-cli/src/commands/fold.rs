@@ -2,15 +2,17 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use turnfold::Reducer;
+use turnfold::{Reducer, Report};
 
-use crate::Verdict;
 use crate::input::{Input, Native};
 use crate::output::{Stdout, diagnose_losses};
+use crate::{Verdict, transcript};
 
 /// Fold events, or a native stream, into messages and turns
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  turnfold fold --from anthropic reply.sse")]
+#[command(after_help = "Examples:
+  turnfold fold --from anthropic reply.sse
+  turnfold fold --output text events.jsonl")]
 pub struct Fold {
     #[command(flatten)]
     native: Native,
@@ -20,29 +22,37 @@ pub struct Fold {
     /// Leave out what a provider's terms forbid to store (`displayRequired`)
     #[arg(long)]
     persistable: bool,
+    /// How to print the fold
+    #[arg(long, value_name = "FORM", default_value = "json")]
+    output: Output,
     #[command(flatten)]
     input: Input,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    /// The result, the session and whatever was lost
+    Json,
+    /// A transcript for a person to read
+    Text,
 }
 
 impl Fold {
     pub fn run(self) -> Result<Verdict> {
         let base = self.base.as_deref().map(|path| resume(&Input::file(path, self.input.limit)));
         let mut reducer = base.transpose()?.unwrap_or_default();
-        let read = match self.native.from {
-            Some(_) => self.native.normalize(&self.input, &mut reducer, |_| Ok(())),
+        let read = match self.native.format(&self.input)? {
+            Some(format) => self.native.normalize(format, &self.input, &mut reducer, |_| Ok(())),
             None => self.fold_events(&mut reducer),
         };
         let mut report = reducer.into_report();
         if self.persistable {
             report.result = report.result.into_persistable();
         }
-        let mut out = Stdout::lock();
-        if io::stdout().is_terminal() {
-            out.json_pretty(&report)
-        } else {
-            out.json_line(&report)
+        match self.output {
+            Output::Json => print_json(&report)?,
+            Output::Text => transcript::print(&report)?,
         }
-        out.flush()?;
         diagnose_losses(report.resync.as_ref(), &report.dropped);
         read.map(|()| Verdict::good_if(report.is_complete()))
     }
@@ -56,6 +66,16 @@ impl Fold {
         ensure!(!is_empty || self.base.is_some(), "{} has no events", self.input.name());
         Ok(())
     }
+}
+
+fn print_json(report: &Report) -> Result<()> {
+    let mut out = Stdout::lock();
+    if io::stdout().is_terminal() {
+        out.json_pretty(report)
+    } else {
+        out.json_line(report)
+    }
+    out.flush()
 }
 
 fn resume(stored: &Input) -> Result<Reducer> {

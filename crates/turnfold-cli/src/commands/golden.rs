@@ -6,7 +6,8 @@ use anyhow::Result;
 use turnfold_kit::{End, ManifestRow, Source, Suite, Tier, capture};
 
 use crate::Verdict;
-use crate::input::Input;
+use crate::detect::{format_of, require_native};
+use crate::input::{AUTO, Input};
 
 /// Make a golden from a captured response, or write the built-in cases out
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ It prints the new line of the manifest. The facts in it are turnfold's reading: 
 
 #[derive(clap::Args)]
 struct Add {
-    /// The native format
+    /// The native format; `auto` tells it from the first frames
     #[arg(long, value_name = "FORMAT")]
     from: String,
     /// The golden's name [default: that of FILE]
@@ -84,13 +85,17 @@ fn add(args: Add) -> Result<()> {
     let Some(name) = args.name.as_deref().or(stem) else {
         anyhow::bail!("a golden from standard input needs --name")
     };
+    let format = match args.from.as_str() {
+        AUTO => require_native(format_of(&args.input)?, &args.input)?.to_string(),
+        _ => args.from,
+    };
     let mut body = Vec::new();
     args.input.read_bytes(|bytes| {
         body.extend_from_slice(bytes);
         Ok(ControlFlow::Continue(()))
     })?;
     let row = ManifestRow {
-        format: args.from,
+        format,
         source: Some(Source::Recorded),
         from: args.origin,
         tier: args.tier,

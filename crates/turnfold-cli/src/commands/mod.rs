@@ -3,6 +3,7 @@
 mod adapter;
 mod catch_up;
 mod check;
+mod completions;
 mod explain;
 mod fold;
 mod fuzz;
@@ -12,6 +13,7 @@ mod serve;
 mod test;
 mod upgrade;
 mod validate;
+mod view;
 
 use anyhow::Result;
 
@@ -22,6 +24,7 @@ pub enum Command {
     Normalize(normalize::Normalize),
     Fold(fold::Fold),
     Check(check::Check),
+    View(view::View),
     Explain(explain::Explain),
     CatchUp(catch_up::CatchUp),
     Validate(validate::Validate),
@@ -31,6 +34,7 @@ pub enum Command {
     Fuzz(fuzz::Fuzz),
     Golden(golden::Golden),
     Serve(serve::Serve),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -39,6 +43,7 @@ impl Command {
             Self::Normalize(command) => command.run(),
             Self::Fold(command) => command.run(),
             Self::Check(command) => command.run(),
+            Self::View(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::CatchUp(command) => command.run(),
             Self::Validate(command) => command.run(),
@@ -48,6 +53,7 @@ impl Command {
             Self::Fuzz(command) => command.run(),
             Self::Golden(command) => command.run(),
             Self::Serve(command) => command.run(),
+            Self::Completions(command) => command.run(),
         }
     }
 }

@@ -3,6 +3,7 @@ use turnfold::Event;
 use turnfold_normalize::Sink;
 
 use crate::Verdict;
+use crate::detect::require_native;
 use crate::input::{Input, Native};
 use crate::output::Stdout;
 
@@ -21,7 +22,8 @@ pub struct Normalize {
 
 impl Normalize {
     pub fn run(self) -> Result<Verdict> {
-        self.native.normalize(&self.input, &mut Stdout::lock(), Stdout::flush)?;
+        let format = require_native(self.native.format(&self.input)?, &self.input)?;
+        self.native.normalize(format, &self.input, &mut Stdout::lock(), Stdout::flush)?;
         Ok(Verdict::Good)
     }
 }

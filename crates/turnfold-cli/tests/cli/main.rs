@@ -3,7 +3,10 @@
 mod catch_up;
 mod check;
 mod common;
+mod detect;
 mod fold;
 mod hard_input;
+mod help;
 mod kit;
 mod stored;
+mod view;

@@ -56,8 +56,10 @@ impl Check {
             quotes: Quotes::default(),
             reporter: Reporter::new(self.input.name(), self.json),
         };
-        let read = match self.native.from {
-            Some(_) => self.native.normalize(&self.input, &mut run, |run| run.reporter.flush()),
+        let read = match self.native.format(&self.input)? {
+            Some(format) => {
+                self.native.normalize(format, &self.input, &mut run, |run| run.reporter.flush())
+            }
             None => self.check_events(&mut run),
         };
         // The process is about to end, and freeing a large fold takes a tenth of the run.

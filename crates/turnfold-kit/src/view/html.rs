@@ -1,0 +1,54 @@
+//! Joins the page's markup, style, script and data into one file.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+const MARKUP: &str = include_str!("page/page.html");
+const STYLES: &[&str] = &[include_str!("page/theme.css"), include_str!("page/panes.css")];
+/// Each module comes after those that it imports. They are joined into one, without their
+/// `import` lines, so their top-level names must differ.
+const MODULES: &[&str] = &[
+    include_str!("page/dom.js"),
+    include_str!("page/data.js"),
+    include_str!("page/selection.js"),
+    include_str!("page/list.js"),
+    include_str!("page/code.js"),
+    include_str!("page/events.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/transcript.js"),
+    include_str!("page/findings.js"),
+    include_str!("page/details.js"),
+    include_str!("page/main.js"),
+];
+
+pub fn page(data: &impl Serialize) -> String {
+    let (style, script) = (join(STYLES), join(MODULES));
+    // Only these two may run, nothing may be fetched, and no string may become markup.
+    let policy = format!(
+        "default-src 'none'; style-src '{}'; script-src '{}'; base-uri 'none'; \
+         form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+        digest(&style),
+        digest(&script),
+    );
+    // With no `<`, nothing in the data can end its element.
+    let data =
+        serde_json::to_string(data).expect("the page's data is JSON").replace('<', "\\u003c");
+    // The data goes in last, so that nothing in it is taken for a slot.
+    MARKUP
+        .replacen("{{policy}}", &policy, 1)
+        .replacen("{{style}}", &style, 1)
+        .replacen("{{script}}", &script, 1)
+        .replacen("{{data}}", &data, 1)
+}
+
+/// Line by line, which also undoes a checkout with CRLF: a browser hashes the text with LF.
+fn join(files: &[&str]) -> String {
+    let lines = files.iter().flat_map(|file| file.lines());
+    lines.filter(|line| !line.starts_with("import ")).flat_map(|line| [line, "\n"]).collect()
+}
+
+fn digest(text: &str) -> String {
+    format!("sha256-{}", STANDARD.encode(Sha256::digest(text)))
+}

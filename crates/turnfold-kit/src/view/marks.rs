@@ -1,0 +1,116 @@
+//! What is marked on the events: the checker's findings, the reducer's notices and the
+//! normalizer's deviations.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+use turnfold::check::Finding;
+use turnfold::reducer::rules::{RECORD_DISCARDED, RECORD_HELD};
+use turnfold::{Level, Notice, Report, Rule, Step};
+use turnfold_normalize::Deviation;
+
+use super::{Fate, Stream};
+use crate::rules;
+
+#[derive(Serialize)]
+struct Mark {
+    event: usize,
+    rule: Rule,
+    level: Level,
+    message: String,
+    /// What the reducer did about it.
+    effect: Option<Fate>,
+    /// The event that this one conflicts with, and what happened there.
+    earlier: Option<(usize, &'static str)>,
+    /// The line of a native stream's deviation.
+    line: Option<u64>,
+}
+
+impl Mark {
+    fn new(event: usize, rule: Rule, message: String) -> Self {
+        Self { event, rule, level: rule.level, message, effect: None, earlier: None, line: None }
+    }
+}
+
+/// The marks in the order of their events, with the sentence of each rule that they cite.
+#[derive(Serialize)]
+pub struct Marked {
+    marks: Vec<Mark>,
+    rules: BTreeMap<&'static str, String>,
+    /// The event at which the fold parked, unless a snapshot has mended that.
+    parked: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Marks {
+    marks: Vec<Mark>,
+    notices: Vec<(usize, Fate, Notice)>,
+}
+
+impl Marks {
+    pub fn add_findings(&mut self, findings: &[Finding]) {
+        self.marks.extend(findings.iter().map(|finding| Mark {
+            earlier: finding.earlier.map(|earlier| (earlier.place.index, earlier.label)),
+            ..Mark::new(finding.place.index, finding.rule, finding.message.clone())
+        }));
+    }
+
+    /// Marks the latest event if it is of the frame at fault, or else the next.
+    pub fn add_deviation(&mut self, deviation: Deviation, stream: &Stream) {
+        let frame = stream.events.last().and_then(|event| event.frame);
+        let is_latest = frame.is_some_and(|at| stream.frames[at].offset == deviation.place.offset);
+        let event = stream.events.len() - usize::from(is_latest);
+        let mark = Mark::new(event, deviation.rule, deviation.message);
+        self.marks.push(Mark { line: Some(deviation.place.line), ..mark });
+    }
+
+    pub(super) fn add_step(&mut self, event: usize, step: Step<'_>) -> Fate {
+        let (fate, notice) = match step {
+            Step::Changed(_) => return Fate::Changed,
+            Step::Discarded => return Fate::Discarded,
+            Step::Parked(notice) => (Fate::Parked, notice),
+            Step::Dropped(notice) => (Fate::Dropped, notice),
+            Step::Ignored(notice) => (Fate::Ignored, notice),
+            _ => return Fate::Unchanged,
+        };
+        self.notices.push((event, fate, notice.clone()));
+        fate
+    }
+
+    pub(super) fn finish(mut self, report: &Report, stream: &Stream) -> Marked {
+        let is_cause = |notice: &Notice| report.resync.as_ref() == Some(notice);
+        let parked = self.notices.iter().rfind(|(.., notice)| is_cause(notice)).map(|it| it.0);
+        self.add_held(report, stream);
+        let Self { mut marks, notices } = self;
+        // A fault that both the checker and the reducer saw is one mark.
+        let found: HashMap<_, _> =
+            marks.iter().enumerate().map(|(at, mark)| ((mark.event, mark.rule), at)).collect();
+        for (event, fate, Notice { rule, message, .. }) in notices {
+            match found.get(&(event, rule)) {
+                Some(at) => marks[*at].effect = Some(fate),
+                None => marks.push(Mark { effect: Some(fate), ..Mark::new(event, rule, message) }),
+            }
+        }
+        let mut rules = BTreeMap::new();
+        for mark in &mut marks {
+            mark.event = mark.event.min(stream.events.len().saturating_sub(1));
+            let sentence = || rules::find(mark.rule.id).map(|it| it.plain_sentence());
+            rules.entry(mark.rule.id).or_insert_with(|| sentence().unwrap_or_default());
+        }
+        marks.sort_by_key(|mark| (mark.event, mark.level));
+        Marked { marks, rules, parked }
+    }
+
+    /// That a held event is lost shows only later, when the reducer names it by its `seq`.
+    fn add_held(&mut self, report: &Report, stream: &Stream) {
+        let events = stream.events.iter().enumerate();
+        let by_seq: HashMap<_, _> = events
+            .filter(|(_, it)| it.step == Fate::Unchanged)
+            .map(|(at, it)| (it.seq, at))
+            .collect();
+        let held =
+            report.dropped.iter().filter(|it| [RECORD_HELD, RECORD_DISCARDED].contains(&it.rule));
+        self.notices
+            .extend(held.filter_map(|it| Some((*by_seq.get(&it.seq)?, Fate::Dropped, it.clone()))));
+    }
+}

@@ -1,0 +1,192 @@
+//! One self-contained HTML page that shows a stream, its fold and its faults.
+//!
+//! The page folds nothing itself: it displays what the reducer and the checker said here.
+//!
+//! ```
+//! use turnfold_kit::view::Page;
+//!
+//! let mut page = Page::new("events.jsonl");
+//! page.push_json(r#"{"type":"turn.start","seq":0,"turnId":"t","threadId":"th"}"#, 1);
+//! assert!(page.into_html().starts_with("<!doctype html>"));
+//! ```
+
+mod html;
+mod marks;
+mod parts;
+
+use serde::Serialize;
+use turnfold::check::Checker;
+use turnfold::json::{self, MAX_DEPTH, Value};
+use turnfold::{Event, Reducer, Step};
+use turnfold_normalize::{Deviation, Format, Frame, Sink};
+
+use self::marks::{Marked, Marks};
+use self::parts::{Part, Parts};
+use crate::transcript::{self, Row};
+
+/// Collects a stream. Give it events with [`Self::push_json`], or make it a normalizer's [`Sink`].
+#[derive(Default)]
+pub struct Page {
+    stream: Stream,
+    reducer: Reducer,
+    checker: Checker,
+    parts: Parts,
+    marks: Marks,
+    /// The frame that the next events come from.
+    frame: Option<usize>,
+}
+
+// `page/data.js` describes the following types to the script.
+
+#[derive(Default, Serialize)]
+struct Stream {
+    name: String,
+    format: Option<&'static str>,
+    problem: Option<String>,
+    events: Vec<Entry>,
+    frames: Vec<NativeFrame>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    text: String,
+    #[serde(rename = "type")]
+    type_name: String,
+    seq: Option<u64>,
+    step: Fate,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frame: Option<usize>,
+}
+
+/// A [`Step`] without its details.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Fate {
+    Changed,
+    Unchanged,
+    Parked,
+    Discarded,
+    Dropped,
+    Ignored,
+}
+
+#[derive(Serialize)]
+struct NativeFrame {
+    text: String,
+    name: String,
+    line: u64,
+    offset: u64,
+}
+
+#[derive(Serialize)]
+struct PartRow {
+    #[serde(flatten)]
+    row: Row,
+    part: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Data {
+    #[serde(flatten)]
+    stream: Stream,
+    #[serde(flatten)]
+    marked: Marked,
+    transcript: Vec<PartRow>,
+    session: Vec<PartRow>,
+    parts: Vec<Part>,
+}
+
+impl Page {
+    /// An empty page about the input called `name`.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { stream: Stream { name: name.into(), ..Stream::default() }, ..Self::default() }
+    }
+
+    /// Names the native format that the events were made from.
+    pub fn set_format(&mut self, format: Format) {
+        self.stream.format = Some(format.name());
+    }
+
+    /// Says why the input could not be read to its end.
+    pub fn set_problem(&mut self, problem: String) {
+        self.stream.problem = Some(problem);
+    }
+
+    /// How many events it holds.
+    pub fn events(&self) -> usize {
+        self.stream.events.len()
+    }
+
+    /// Takes an event's text, valid or not, and the line on which it begins.
+    pub fn push_json(&mut self, text: &str, line: u64) {
+        self.push(text.to_owned(), Some(line));
+    }
+
+    /// Notes that the normalizer has done with the latest frame, so that the events which close a
+    /// cut stream are not laid at that frame's door.
+    pub fn end_frame(&mut self) {
+        self.frame = None;
+    }
+
+    fn push(&mut self, text: String, line: Option<u64>) {
+        let index = self.events();
+        let members: Value = json::parse(&text, MAX_DEPTH).unwrap_or_default();
+        self.marks.add_findings(self.checker.push_json(&text));
+        let (fate, part) = match self.reducer.push_json(&text) {
+            Ok(step) => {
+                let fate = self.marks.add_step(index, step);
+                let change = if let Step::Changed(change) = step { Some(change) } else { None };
+                let has_folded = matches!(fate, Fate::Changed | Fate::Unchanged);
+                (fate, has_folded.then(|| self.parts.feed(index, &members, change)).flatten())
+            }
+            Err(_) => (Fate::Dropped, None),
+        };
+        self.stream.events.push(Entry {
+            type_name: members["type"].as_str().unwrap_or_default().to_owned(),
+            seq: self.checker.latest().seq,
+            text,
+            step: fate,
+            part,
+            line,
+            frame: self.frame,
+        });
+    }
+
+    /// Ends the stream and makes the page.
+    pub fn into_html(self) -> String {
+        let Self { stream, reducer, mut checker, mut parts, mut marks, .. } = self;
+        let report = reducer.into_report();
+        marks.add_findings(checker.finish());
+        let mut link = |rows: Vec<Row>| {
+            rows.into_iter().map(|row| PartRow { part: parts.show(&row), row }).collect()
+        };
+        let transcript = link(transcript::rows(&report));
+        let session = link(transcript::session_rows(&report.session));
+        let marked = marks.finish(&report, &stream);
+        html::page(&Data { stream, marked, transcript, session, parts: parts.into_list() })
+    }
+}
+
+impl Sink for Page {
+    fn event(&mut self, event: Event<'_>) {
+        self.push(serde_json::to_string(&event).expect("an event is JSON"), None);
+    }
+
+    fn frame(&mut self, frame: &Frame<'_>) {
+        self.frame = Some(self.stream.frames.len());
+        self.stream.frames.push(NativeFrame {
+            text: frame.text().to_owned(),
+            name: frame.event.to_owned(),
+            line: frame.place.line,
+            offset: frame.place.offset,
+        });
+    }
+
+    fn deviation(&mut self, deviation: Deviation) {
+        self.marks.add_deviation(deviation, &self.stream);
+    }
+}
