@@ -1,0 +1,70 @@
+//! The duties of a normalizer that no golden's facts can show.
+
+use std::collections::HashSet;
+
+use libtest_mimic::Failed;
+use serde_json::Value;
+use turnfold::wire::Outcome;
+use turnfold_kit::Golden;
+use turnfold_normalize::{Format, Options, deviation};
+
+use crate::frames::{self, Output};
+use crate::{OWN, goldens_of, none_of};
+
+pub fn a_cited_deviation_is_reported(format: Format) -> Result<(), Failed> {
+    let mut faults = Vec::new();
+    for golden in goldens_of(&OWN, format) {
+        let cited = deviation::ALL.iter().filter(|rule| golden.row.rules.contains(&rule.id.into()));
+        for rule in cited {
+            let reported = Output::of(format.name(), &golden.body).deviations;
+            if reported.iter().all(|deviation| deviation.rule != *rule) {
+                faults.push(format!("{} cites {rule}, and gives {reported:?}", golden.name));
+            }
+        }
+    }
+    none_of(faults)
+}
+
+pub fn a_frame_over_the_limit_fails_the_turn(format: Format) -> Result<(), Failed> {
+    const LIMIT: usize = 100_000;
+    let golden = goldens_of(&OWN, format).next().ok_or("the format has no golden")?;
+    let frames = frames::split(&golden.body);
+    let too_large = format!("data: \"{}\"\n\n", "x".repeat(LIMIT));
+    let body = [frames::join(&frames[..frames.len() / 2]), too_large.into()].concat();
+    let mut options = Options::with_ids(Golden::THREAD_ID, Golden::INVOKE_ID);
+    options.max_frame_bytes = LIMIT;
+    let turns = Output::with(format.name(), &body, options).fold().result.turns;
+    match turns.last().and_then(|turn| turn.outcome.as_ref()) {
+        Some(Outcome::Error(error)) if error.message.contains(&format!("{LIMIT} bytes")) => Ok(()),
+        other => Err(format!("{} ends with {other:?}", golden.name).into()),
+    }
+}
+
+/// Even when a server sends the same bytes twice, as one with fixed ids does.
+pub fn two_invokes_share_no_id(format: Format) -> Result<(), Failed> {
+    none_of(goldens_of(&OWN, format).filter_map(|golden| {
+        let [first, second] = ["first", "second"].map(|invoke| {
+            let options = Options::with_ids(Golden::THREAD_ID, invoke);
+            let fold = Output::with(format.name(), &golden.body, options).fold().result;
+            let turns = fold.turns.iter().map(|turn| turn.turn_id.to_string());
+            turns.chain(fold.messages.iter().map(|it| it.id.to_string())).collect::<HashSet<_>>()
+        });
+        let shared = first.intersection(&second).next()?;
+        Some(format!("{}: both invokes have {shared}", golden.name))
+    }))
+}
+
+pub fn no_usage_is_made_up(format: Format) -> Result<(), Failed> {
+    fn remove_usage(value: &mut Value) {
+        let Some(members) = value.as_object_mut() else { return };
+        members.retain(|name, _| !name.starts_with("usage") && !name.ends_with("eval_count"));
+        members.values_mut().for_each(remove_usage);
+    }
+    let is_text = |golden: &&Golden| golden.row.scenario.as_deref() == Some("text");
+    let mut frames = frames::split(&goldens_of(&OWN, format).find(is_text).ok_or("no text")?.body);
+    frames.iter_mut().flat_map(|frame| &mut frame.json).for_each(remove_usage);
+    let fold = Output::of(format.name(), &frames::join(&frames)).fold().result;
+    assert!(matches!(fold.turns[0].outcome, Some(Outcome::Success(_))));
+    assert_eq!((&fold.turns[0].usage, &fold.messages[0].usage), (&None, &None));
+    Ok(())
+}

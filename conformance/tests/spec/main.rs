@@ -1,0 +1,15 @@
+//! The spec runs: its examples hold, its links lead somewhere, and each rule has a case.
+
+mod coverage;
+mod examples;
+mod links;
+mod markdown;
+#[path = "../support/mod.rs"]
+mod support;
+mod tour;
+
+/// Fails with all of the faults, so that one run shows everything to mend.
+#[track_caller]
+fn assert_none(faults: &[String]) {
+    assert!(faults.is_empty(), "\n{}\n", faults.join("\n"));
+}
