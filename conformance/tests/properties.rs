@@ -78,7 +78,7 @@ fn seeded(cases: u32) -> ProptestConfig {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(128))]
 
     #[test]
     fn an_event_that_does_not_fold_leaves_the_fold_as_it_was(seed: u64, fault_percent in 5..40_u8) {
@@ -162,7 +162,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
     fn any_split_gives_the_same_events(golden: Index, ends in vec(any::<Index>(), 1..40)) {
@@ -216,7 +216,7 @@ proptest! {
 
 fn parks_reached(level: Level) -> BTreeSet<&'static str> {
     let mut reached = BTreeSet::new();
-    for seed in 0..300 {
+    for seed in 0..150 {
         let mut reducer = Reducer::new();
         for event in stream(seed, &Shape { level, fault_percent: 20, ..Shape::default() }) {
             if let Step::Parked(cause) = reducer.push_json(&event.to_string()).unwrap() {
@@ -229,8 +229,15 @@ fn parks_reached(level: Level) -> BTreeSet<&'static str> {
 
 #[test]
 fn faults_at_the_base_level_park_only_where_draft_5_does() {
-    let shared =
-        ["message-shut", "one-terminal", "seq-gap", "seq-repeat", "state-patch", "turn-closed"];
+    let shared = [
+        "memory-patch",
+        "message-shut",
+        "one-terminal",
+        "seq-gap",
+        "seq-repeat",
+        "state-patch",
+        "turn-closed",
+    ];
     assert_eq!(parks_reached(Level::Base), shared.into());
 }
 

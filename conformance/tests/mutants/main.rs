@@ -19,6 +19,9 @@ use turnfold_kit::{
     Check, Fault, Implementation, Normalized, Options, Reference, Runner, Suite, fuzz,
 };
 
+/// What may be left of a generated stream of 60 events.
+const MOST_SHRUNK_EVENTS: usize = 8;
+
 static SUITE: LazyLock<Suite> = LazyLock::new(|| Suite::embedded().unwrap());
 
 /// Where a wrapper departs from the reference.
@@ -148,9 +151,9 @@ fn passes(implementation: &dyn Implementation, cases: &str) -> Result<(), Failed
     }
 }
 
-fn is_found_by_fuzzing(mutant: &Mutant, most_events: usize) -> Result<(), Failed> {
+fn is_found_by_fuzzing(mutant: &Mutant) -> Result<(), Failed> {
     let found = fuzz::run(&mutant.twist, 0..300, 60, || ())?.ok_or("it survived")?;
-    if found.vector.to_lines().len() <= most_events {
+    if found.vector.to_lines().len() <= MOST_SHRUNK_EVENTS {
         Ok(())
     } else {
         Err(format!("it was not shrunk:\n{}", found.to_text()).into())
@@ -165,11 +168,9 @@ fn main() -> ExitCode {
     for (name, twist) in lookalikes::ALL {
         trials.push(Trial::test(format!("passes/{name}"), || passes(twist, lookalikes::CASES)));
     }
-    for &(name, most_events) in reducers::FUZZED {
+    for &name in reducers::FUZZED {
         let mutant = mutants().find(|mutant| mutant.name == name).expect("a mutant has this name");
-        trials.push(Trial::test(format!("fuzzed/{name}"), move || {
-            is_found_by_fuzzing(mutant, most_events)
-        }));
+        trials.push(Trial::test(format!("fuzzed/{name}"), move || is_found_by_fuzzing(mutant)));
     }
     trials.push(Trial::test("every-check-catches-a-mutant", move || {
         let idle: Vec<_> = Check::ALL

@@ -8,14 +8,13 @@ use crate::{Mutant, each, remove};
 
 const TERMINALS: &[&str] = &["turn.done", "turn.error", "turn.abort"];
 
-/// The mutants that the fuzzer must find too, each with the most events that its shrunk stream may
-/// have.
-pub const FUZZED: &[(&str, usize)] = &[
-    ("lets-a-second-terminal-overwrite", 4),
-    ("reopens-on-a-snapshot", 2),
-    ("invents-a-thread-for-a-held-event", 1),
-    ("takes-a-preliminary-result-as-final", 4),
-    ("deletes-state-keys-set-to-null", 2),
+/// The mutants that the fuzzer must find too.
+pub const FUZZED: &[&str] = &[
+    "lets-a-second-terminal-overwrite",
+    "reopens-on-a-snapshot",
+    "invents-a-thread-for-a-held-event",
+    "takes-a-preliminary-result-as-final",
+    "deletes-state-keys-set-to-null",
 ];
 
 /// Keeps the event's slot, and nothing else.

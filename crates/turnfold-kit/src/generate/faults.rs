@@ -22,7 +22,7 @@ impl Generator {
 
     /// What goes wrong in practice, and AgJSON draft.5 folds as the reference does.
     fn common_fault(&mut self) -> Option<()> {
-        match self.rng.u8(..9) {
+        match self.rng.u8(..10) {
             0 => {
                 self.next_seq += self.rng.u64(1..4);
                 self.emit("ext.example.after-a-gap", json!({}))
@@ -58,6 +58,13 @@ impl Generator {
             }
             6 => self.emit("turn.abort", json!({ "turnId": "never-opened" })),
             7 => self.emit("text.delta", json!({ "id": "b1", "delta": 7 })),
+            8 => {
+                let patch = json!([{ "op": "add", "path": "/a", "value": 1 }]);
+                self.emit(
+                    "memory.write",
+                    json!({ "scope": "thread", "key": "never-set", "patch": patch }),
+                )
+            }
             _ => self.emit("weather.report", json!({ "wind": 7 })),
         }
     }
