@@ -278,3 +278,10 @@ fn a_bad_manifest_is_named_with_its_line() {
         assert!(message.contains("manifest.jsonl:2: ") && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn every_check_cites_a_rule_of_the_spec() {
+    for check in Check::ALL {
+        assert!(turnfold_kit::rules::find(check.rule()).is_some(), "{check}: {}", check.rule());
+    }
+}
