@@ -1,0 +1,11 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    linterOptions: { reportUnusedDisableDirectives: "error" },
+    rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
+  },
+];
