@@ -150,3 +150,18 @@ fn an_error_that_the_host_caught_is_the_providers_only_if_it_says_so() {
         assert_eq!(ending(&report)[1], reason);
     }
 }
+
+#[test]
+fn the_limit_is_on_one_frame_and_stops_a_frame_that_never_ends() {
+    let limited = || {
+        let options = Options { max_frame_bytes: 256, ..Options::default() };
+        Normalizer::new(Format::Anthropic, options)
+    };
+    let whole_frames = stream::once(Chunk::Ok(FRAMES.join("\n")));
+    assert_eq!(ending(&fold(EventStream::new(limited(), whole_frames)))[1], "completed");
+
+    let endless = stream::once(Ok("data: ".into())).chain(stream::repeat(Ok("x".repeat(100))));
+    let mut events = EventStream::new(limited(), frames(3).chain(endless));
+    assert_eq!(ending(&fold(&mut events))[0]["type"], "error");
+    assert!(events.summary().unwrap().problem.as_ref().unwrap().to_string().contains("256"));
+}

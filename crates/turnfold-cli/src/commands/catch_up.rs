@@ -66,7 +66,5 @@ impl CatchUp {
 }
 
 fn attach(host: &lifecycle::CatchUp, out: &mut Stdout) -> Numbering {
-    let (replay, numbering) = host.attach();
-    replay.iter().for_each(|line| out.line(line));
-    numbering
+    host.attach_with(|line| out.line(line))
 }

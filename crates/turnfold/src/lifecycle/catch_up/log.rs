@@ -1,5 +1,7 @@
 //! The compacted log: each event that folded, with deltas joined and patches replaced.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use serde_json::json;
 
@@ -134,8 +136,11 @@ fn join(kept: &mut Body<'static>, next: &mut Body<'_>) -> bool {
 enum Entry {
     /// The next event that is sent begins an invoke.
     Restart,
-    Text(Box<str>),
-    Piece(Box<Event<'static>>),
+    /// An event as it came, by its place in the log's texts.
+    Text(Range<usize>),
+    /// A result that may yet be superseded, and must then free its memory.
+    Update(Box<str>),
+    Joined(Box<Event<'static>>),
     /// Stands for the state as it is when a subscriber attaches.
     State,
     /// Stands for a memory record in the same way. A patch keeps what only a snapshot can set.
@@ -150,8 +155,9 @@ enum Entry {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Log {
     entries: Vec<Entry>,
-    /// The entry that each id's next piece can join.
-    pieces: HashMap<String, [Option<usize>; LANES]>,
+    texts: String,
+    /// The entry that each id's next piece can join, by lane.
+    pieces: [HashMap<Box<str>, usize>; LANES],
     /// Each kept-open result, with the entry that its next update makes needless.
     open_results: HashMap<String, Option<usize>>,
     memory: HashMap<MemoryScope, HashMap<String, usize>>,
@@ -168,19 +174,30 @@ impl Log {
         match note {
             Note::Keep => {}
             Note::Skip => return,
-            Note::Piece(event) => return self.add_piece(event),
+            Note::Piece(event) => {
+                if self.join_piece(event) {
+                    return;
+                }
+            }
             Note::Memory { scope, key, is_patch } => return self.add_memory(scope, key, is_patch),
             Note::State => {
                 let is_first = !std::mem::replace(&mut self.has_state, true);
                 return self.entries.extend(is_first.then_some(Entry::State));
             }
-            Note::Boundary(id) => drop(self.pieces.remove(&id)),
+            Note::Boundary(id) => self
+                .pieces
+                .iter_mut()
+                .filter(|lane| !lane.is_empty())
+                .for_each(|lane| _ = lane.remove(&*id)),
             Note::Result { call_id, is_replaceable, is_final } => {
                 let earlier = self.open_results.remove(&call_id);
                 self.supersede(earlier.flatten());
                 // The first result places the block, so it stays.
                 let place = (is_replaceable && earlier.is_some()).then_some(self.entries.len());
                 self.open_results.extend((!is_final).then_some((call_id, place)));
+                if place.is_some() {
+                    return self.entries.push(Entry::Update(text.into()));
+                }
             }
             Note::Removal => self.open_results = HashMap::default(),
             Note::Snapshot { has_memory } => {
@@ -190,25 +207,35 @@ impl Log {
                 }
             }
         }
-        self.entries.push(Entry::Text(text.into()));
+        let start = self.texts.len();
+        self.texts.push_str(text);
+        self.entries.push(Entry::Text(start..self.texts.len()));
     }
 
     fn supersede(&mut self, places: impl IntoIterator<Item = usize>) {
         places.into_iter().for_each(|place| self.entries[place] = Entry::Superseded);
     }
 
+    /// Joins a piece to the one before it. Returns false if it needs an entry of its own.
     #[inline]
-    fn add_piece(&mut self, mut event: Event<'_>) {
-        let place = piece_of(&event.body).and_then(|(id, lane)| self.pieces.get(id)?[lane]);
-        if let Some(Entry::Piece(kept)) = place.map(|place| &mut self.entries[place])
-            && join(&mut kept.body, &mut event.body)
-        {
-            return;
+    fn join_piece(&mut self, mut event: Event<'_>) -> bool {
+        let place = piece_of(&event.body).and_then(|(id, lane)| self.pieces[lane].get(id));
+        if let Some(entry) = place.map(|&place| &mut self.entries[place]) {
+            if let Entry::Text(span) = entry
+                && let Ok(first) = Event::parse(&self.texts[span.clone()])
+            {
+                *entry = Entry::Joined(Box::new(first.into_owned()));
+            }
+            if let Entry::Joined(kept) = entry
+                && join(&mut kept.body, &mut event.body)
+            {
+                return true;
+            }
         }
         if let Some((id, lane)) = piece_of(&event.body) {
-            self.pieces.entry(id.into()).or_default()[lane] = Some(self.entries.len());
+            self.pieces[lane].insert(id.into(), self.entries.len());
         }
-        self.entries.push(Entry::Piece(Box::new(event.into_owned())));
+        false
     }
 
     fn add_memory(&mut self, scope: MemoryScope, key: String, is_patch: bool) {
@@ -220,8 +247,13 @@ impl Log {
         }
     }
 
-    /// The log as lines of JSON. `fold` is the fold of all that was logged.
-    pub fn replay(&self, fold: FoldView<'_>, numbering: &mut Numbering) -> Vec<String> {
+    /// Sends the log as lines of JSON, and counts them. `fold` is the fold of all that was logged.
+    pub fn replay(
+        &self,
+        fold: FoldView<'_>,
+        numbering: &mut Numbering,
+        send: impl FnMut(String),
+    ) -> usize {
         let records: HashMap<_, _> =
             fold.memory().map(|it| ((it.scope, it.key.as_deref().unwrap_or("")), it)).collect();
         let line = |entry: &Entry| {
@@ -231,8 +263,9 @@ impl Log {
                     return None;
                 }
                 Entry::Superseded => return None,
-                Entry::Text(text) => return Some(numbering.replay(text)),
-                Entry::Piece(event) => Event::clone(event),
+                Entry::Text(span) => return Some(numbering.replay(&self.texts[span.clone()])),
+                Entry::Update(text) => return Some(numbering.replay(text)),
+                Entry::Joined(event) => Event::clone(event),
                 Entry::State => Event::new(0, StateSnapshot::new(fold.state()?.clone())),
                 Entry::Memory { scope, key, as_patch } => {
                     write_of(records.get(&(*scope, key.as_str()))?, *as_patch)
@@ -240,7 +273,7 @@ impl Log {
             };
             Some(line_of(&Event { seq: numbering.insert(), ..event }))
         };
-        self.entries.iter().filter_map(line).collect()
+        self.entries.iter().filter_map(line).map(send).count()
     }
 }
 

@@ -105,20 +105,27 @@ impl CatchUp {
     /// What a subscriber who attaches now folds first, the marker included, and the numbering to
     /// pass each later event through.
     pub fn attach(&self) -> (Vec<String>, Numbering) {
+        let mut lines = Vec::new();
+        let numbering = self.attach_with(|line| lines.push(line));
+        (lines, numbering)
+    }
+
+    /// As [`attach`](Self::attach), but gives each line to `send` instead of keeping them all.
+    pub fn attach_with(&self, mut send: impl FnMut(String)) -> Numbering {
         let mut numbering = Numbering::after(self.last_seq);
-        let mut lines = self.log.replay(self.reducer.fold(), &mut numbering);
+        let replayed = self.log.replay(self.reducer.fold(), &mut numbering, &mut send);
 
         let stale = self.reducer.is_stale().then_some(true);
-        let marker = CaughtUp { stale, ..CaughtUp::new(lines.len() as u64) };
-        lines.push(line_of(&Event::new(numbering.insert(), marker)));
+        let marker = CaughtUp { stale, ..CaughtUp::new(replayed as u64) };
+        send(line_of(&Event::new(numbering.insert(), marker)));
 
         if self.reducer.lacks_only_state() {
-            lines.push(numbering.replay(&self.parked_by));
+            send(numbering.replay(&self.parked_by));
         } else if self.reducer.needs_resync().is_some() {
             numbering.insert();
-            lines.push(line_of(&Event::new(numbering.insert(), Ext::new(GAP, Map::new()))));
+            send(line_of(&Event::new(numbering.insert(), Ext::new(GAP, Map::new()))));
         }
-        (lines, numbering)
+        numbering
     }
 }
 

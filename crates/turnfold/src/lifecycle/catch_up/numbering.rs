@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -57,7 +59,7 @@ impl Numbering {
 
 fn with_seq(text: &str, new_seq: impl FnOnce(u64) -> u64) -> String {
     let rewritten;
-    let (text, found) = match find_seq(text) {
+    let (text, found) = match find_leading_seq(text).or_else(|| find_seq(text)) {
         // A repeated key or half a surrogate pair stops the quick read, and not the reducer.
         None if let Ok(members) = json::parse::<Map>(text, MAX_DEPTH) => {
             rewritten = json::Value::Object(members).to_string();
@@ -79,6 +81,20 @@ fn with_seq(text: &str, new_seq: impl FnOnce(u64) -> u64) -> String {
         Some(_) => line.split(['\n', '\r']).map(str::trim_ascii).collect(),
         None => line,
     }
+}
+
+/// As [`find_seq`], without reading the whole event, if it begins with its `type` and `seq`.
+#[inline]
+fn find_leading_seq(text: &str) -> Option<(Range<usize>, u64)> {
+    // A second `seq`, as it is written or with an escape, would count in place of the first.
+    static SIGNS: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| ["\"seq\"", "\\u00"].map(Finder::new));
+    let (name, rest) = text.strip_prefix("{\"type\":\"")?.split_once('"')?;
+    let number = rest.strip_prefix(",\"seq\":").filter(|_| !name.ends_with('\\'))?;
+    let (digits, rest) = number.split_at(number.find([',', '}'])?);
+    let start = text.len() - number.len();
+    let is_alone = SIGNS.iter().all(|sign| sign.find(rest.as_bytes()).is_none());
+    Some((start..start + digits.len(), digits.parse().ok().filter(|_| is_alone)?))
 }
 
 /// Where an event's `seq` is written, and its value.
