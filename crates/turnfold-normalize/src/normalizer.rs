@@ -92,8 +92,6 @@ pub struct Normalizer {
 struct Reader {
     decoder: Box<dyn Decoder>,
     assembler: Assembler,
-    /// Whether a broken frame spoils all that follows it, as in a body that holds one turn.
-    is_one_turn: bool,
     is_claimed: bool,
     /// The first few frames, until one is claimed.
     unclaimed: Vec<Value>,
@@ -106,16 +104,17 @@ impl Normalizer {
     /// A normalizer for one invoke in `format`.
     pub fn new(format: Format, options: Options) -> Self {
         let mut normalizer = Self::with_decoder(format.decoder(), options);
-        normalizer.reader.is_one_turn = format.is_provider();
+        normalizer.reader.assembler.is_one_turn = format.is_provider();
         normalizer
     }
 
     /// A normalizer for a format of your own.
     pub fn with_decoder(decoder: Box<dyn Decoder>, options: Options) -> Self {
+        let mut assembler = Assembler::new(options.ids);
+        assembler.is_one_turn = true;
         let reader = Reader {
             decoder,
-            assembler: Assembler::new(options.ids),
-            is_one_turn: true,
+            assembler,
             is_claimed: false,
             unclaimed: Vec::new(),
             is_abandoned: false,
@@ -233,7 +232,7 @@ impl Reader {
                 Failure::new(message).with_code("unreadable-frame")
             }
         };
-        self.end_turns(&End::Threw(failure), frame.place, self.is_one_turn, sink);
+        self.end_turns(&End::Threw(failure), frame.place, self.assembler.is_one_turn, sink);
     }
 
     /// Gives up on the input.

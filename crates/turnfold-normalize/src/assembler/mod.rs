@@ -64,6 +64,8 @@ pub struct Assembler {
     stopped: bool,
     /// The input has named `__proto__` somewhere, so events are searched for that key.
     saw_proto: bool,
+    /// Whether the input is a body that holds one turn, so that a broken frame spoils the rest.
+    pub(crate) is_one_turn: bool,
     pub(crate) http_status: Option<u16>,
     /// The error that the host caught from the run.
     pub(crate) thrown: Option<Failure>,

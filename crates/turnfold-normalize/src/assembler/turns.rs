@@ -184,6 +184,10 @@ impl Emitter<'_> {
                     _ => Ending::truncated(),
                 }
             }
+            // A body is one turn, so its error has no other turn to go to.
+            (Ending::Abort(_), _, Some(End::Threw(failure))) if self.state.is_one_turn => {
+                failure.clone().into()
+            }
             (ending, ..) => ending,
         };
         let state = &mut self.state.turns[turn.0];

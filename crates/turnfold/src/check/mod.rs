@@ -83,6 +83,7 @@ pub fn check_json<T: AsRef<str>>(
 /// Checks a stream as it arrives, over any number of invokes.
 #[derive(Debug, Default)]
 pub struct Checker {
+    reader: ingest::Reader,
     reducer: Reducer,
     report: Report,
     /// How many inputs it has had.
@@ -112,7 +113,7 @@ impl Checker {
     #[inline]
     pub fn push_json(&mut self, text: &str) -> &[Finding] {
         let print = Some(self.hasher.hash_one(text));
-        match ingest::read_plain(text) {
+        match self.reader.read(text) {
             Some(event) => self.check(event, print, false),
             None => match ingest::read_with_care(text) {
                 Ok(mended) => self.check(mended.event, print, mended.had_proto_key),

@@ -59,6 +59,7 @@ use crate::wire::{Artifact, Body, Event, Kind};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Reducer {
+    reader: ingest::Reader,
     sequence: Sequence,
 
     turns: Turns,
@@ -110,7 +111,7 @@ impl Reducer {
     /// If the text is not JSON. The reducer is then as it was.
     #[inline]
     pub fn push_json(&mut self, text: &str) -> Result<Step<'_>, serde_json::Error> {
-        if let Some(event) = ingest::read_plain(text) {
+        if let Some(event) = self.reader.read(text) {
             return Ok(self.push(event));
         }
         match ingest::read_with_care(text) {

@@ -160,10 +160,11 @@ impl<'v> Edit<'v> {
         let Value::Object(mut members) = operation else {
             return Err(Fault::Fails("it is not an object".into()));
         };
-        let value = members.get_mut("value").map(Value::take);
+        // An operation has three members or so: a scan is quicker than hashing each name.
+        let value = members.iter_mut().find(|(key, _)| *key == "value").map(|(_, it)| it.take());
         let value = value.ok_or_else(|| Fault::Fails("it has no `value`".into()));
         let text = |name: &str| {
-            let text = members.get(name).and_then(Value::as_str);
+            let text = members.iter().find(|(key, _)| *key == name).and_then(|(_, it)| it.as_str());
             text.ok_or_else(|| Fault::Fails(format!("its `{name}` is not a string")))
         };
         let path = pointer(text("path")?)?;
@@ -221,16 +222,16 @@ impl<'v> Edit<'v> {
             (Put::Replace, _) | (_, None) => {
                 let place = find_mut(self.root, path);
                 let old = std::mem::replace(place.ok_or_else(|| Fault::missing(path))?, value);
-                Undo::Put(path.to_string(), old, Put::Replace)
+                Undo::Put(path.as_str().into(), old, Put::Replace)
             }
             (Put::Add, Some((parent, last))) => match find_mut(self.root, parent) {
                 Some(Value::Object(members)) => {
                     let overhead = overhead(members.len(), Some(&last.decoded()));
                     match members.insert(last.decoded().into_owned(), value) {
-                        Some(old) => Undo::Put(path.to_string(), old, Put::Replace),
+                        Some(old) => Undo::Put(path.as_str().into(), old, Put::Replace),
                         None => {
                             added.bytes += overhead;
-                            Undo::Remove(path.to_string())
+                            Undo::Remove(path.as_str().into())
                         }
                     }
                 }
@@ -255,7 +256,7 @@ impl<'v> Edit<'v> {
 
     fn remove(&mut self, path: &Pointer) -> Result<(), Fault> {
         let value = self.take(path)?;
-        self.log.push(Undo::Put(path.to_string(), value, Put::Add));
+        self.log.push(Undo::Put(path.as_str().into(), value, Put::Add));
         Ok(())
     }
 
@@ -287,7 +288,7 @@ fn overhead(siblings: usize, key: Option<&str>) -> usize {
 
 fn pointer(text: &str) -> Result<&Pointer, Fault> {
     // No other event can put this member into a fold, where it would poison a JavaScript reader.
-    if text.split('/').any(|token| token == "__proto__") {
+    if text.contains('_') && text.split('/').any(|token| token == "__proto__") {
         return Err(Fault::Fails(format!("{text:?} names the member `__proto__`")));
     }
     Pointer::parse(text).map_err(|_| Fault::Fails(format!("{text:?} is not a JSON Pointer")))

@@ -1,5 +1,7 @@
 //! Lenient reading of events: a bad one keeps its `seq` slot and says what is wrong with it.
 
+mod stencil;
+
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
@@ -7,6 +9,7 @@ use serde::de::{self, DeserializeSeed};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+pub(crate) use self::stencil::Reader;
 use crate::json::{self, MAX_DEPTH, Str, Value};
 use crate::wire::{Event, EventSeed, Kind, Seq};
 
@@ -74,7 +77,7 @@ impl<'de> Deserialize<'de> for Event<'_> {
 
 /// Reads a valid event with nothing unusual about it in one pass, and gives up on any other.
 #[inline]
-pub(crate) fn read_plain(text: &str) -> Option<Event<'_>> {
+fn read_plain(text: &str) -> Option<Event<'_>> {
     let mut source = serde_json::Deserializer::from_str(text);
     let event = guess_type(text)?.deserialize(&mut source).ok()?;
     source.end().ok()?;
@@ -103,15 +106,18 @@ fn guess_type(text: &str) -> Option<EventSeed<'_>> {
 fn may_have_proto_key(event: &Event<'_>, text: &str) -> bool {
     use crate::wire::Body::*;
     // The key as it is written, or any of its letters as an escape.
-    static SIGNS: LazyLock<[Finder<'static>; 4]> =
-        LazyLock::new(|| ["__proto__", "\\u005", "\\u006", "\\u007"].map(Finder::new));
+    static SIGNS: LazyLock<[Finder<'static>; 2]> =
+        LazyLock::new(|| ["__proto__", "\\u00"].map(Finder::new));
     let body_is_flat = match &event.body {
         TextDelta(delta) => delta.provider_metadata.is_none(),
         ReasoningDelta(delta) => delta.provider_metadata.is_none(),
         body => body.is_delta(),
     };
     let is_flat = body_is_flat && event.meta.is_none() && event.extra.is_none();
-    !is_flat && SIGNS.iter().any(|sign| sign.find(text.as_bytes()).is_some())
+    let [key, escape] = &*SIGNS;
+    let bytes = text.as_bytes();
+    let is_a_letter = |at: usize| matches!(bytes.get(at + 4), Some(b'5'..=b'7'));
+    !is_flat && (key.find(bytes).is_some() || escape.find_iter(bytes).any(is_a_letter))
 }
 
 /// An event that took more than one pass to read.
