@@ -1,6 +1,6 @@
 //! Finds where a JSON value ends, without parsing it.
 
-use memchr::memchr3;
+use memchr::{memchr2_iter, memchr3};
 use serde::de::IgnoredAny;
 
 /// The length of the object at the start of `rest`, if it has no inner braces and ends its line.
@@ -11,25 +11,27 @@ pub(super) fn flat_line(rest: &[u8]) -> Option<usize> {
     matches!(rest[stop..], [b'}', b'\n', ..] | [b'}', b'\r', b'\n', ..]).then_some(stop + 1)
 }
 
-/// A scan that can stop at any byte and go on when more have come.
+/// A scan that can stop at any byte and go on when more have come. It leaps from bracket to
+/// bracket, and tells from the quotes between them whether each is inside a string.
 #[derive(Debug)]
 pub(super) struct ValueScan {
-    /// The brackets that nest, or `None` for a scalar in an array.
-    brackets: Option<(u8, u8)>,
+    /// The brackets that nest or, for a scalar in an array, the two bytes that can end it.
+    stops: (u8, u8),
     seen: usize,
     depth: usize,
     in_string: bool,
+    after_backslash: bool,
     newlines: u64,
 }
 
 impl ValueScan {
     pub fn new(first: u8) -> Self {
-        let brackets = match first {
-            b'{' => Some((b'{', b'}')),
-            b'[' => Some((b'[', b']')),
-            _ => None,
+        let stops = match first {
+            b'{' => (b'{', b'}'),
+            b'[' => (b'[', b']'),
+            _ => (b',', b']'),
         };
-        Self { brackets, seen: 0, depth: 0, in_string: false, newlines: 0 }
+        Self { stops, seen: 0, depth: 0, in_string: false, after_backslash: false, newlines: 0 }
     }
 
     /// The line ends inside the value.
@@ -37,57 +39,59 @@ impl ValueScan {
         self.newlines
     }
 
-    /// The value's length, once `text` holds all of it. A line end inside a string ends it too,
-    /// as does a line that can only be the next value, so that one broken line does not swallow
-    /// the rest. If `is_by_line`, any line that begins with `{` is the next value.
+    /// The value's length, once `text` holds all of it. So that one broken line does not swallow
+    /// the rest, a line end inside a string ends it too, as does a line that can only be the next
+    /// value. If `is_by_line`, that is any line that begins with `{`.
     pub fn advance(&mut self, text: &[u8], is_by_line: bool) -> Option<usize> {
-        while let Some(&byte) = text.get(self.seen) {
-            if self.in_string {
-                self.seen += plain_run(&text[self.seen..]);
-                match text[self.seen..] {
-                    [] | [b'\\'] => return None,
-                    [b'\n', ..] => return Some(self.seen),
-                    [b'\\', b'"' | b'\\', ..] => self.seen += 1,
-                    [b'"', ..] => self.in_string = false,
-                    _ => {}
-                }
-            } else {
-                match self.brackets {
-                    _ if byte == b'"' => self.in_string = true,
-                    None if matches!(byte, b',' | b']' | b'\n') => return Some(self.seen),
-                    Some((open, _)) if byte == open => self.depth += 1,
-                    Some((_, close)) if byte == close => {
-                        self.depth -= 1;
-                        if self.depth == 0 {
-                            return Some(self.seen + 1);
-                        }
+        let (open, close) = self.stops;
+        loop {
+            let rest = &text[self.seen..];
+            let plain = memchr3(open, close, b'\n', rest).unwrap_or(rest.len());
+            self.pass(&rest[..plain]);
+            match *text.get(self.seen)? {
+                b'\n' if self.in_string => return Some(self.seen),
+                _ if self.in_string => self.after_backslash = false,
+                _ if open == b',' => return Some(self.seen),
+                b'\n' => {
+                    let expects_value = || {
+                        let last = text[..self.seen].trim_ascii_end().last();
+                        !is_by_line && matches!(last, Some(b'[' | b',' | b':'))
+                    };
+                    if *text.get(self.seen + 1)? == b'{' && !expects_value() {
+                        return Some(self.seen);
                     }
-                    _ if byte == b'\n' => {
-                        let expects_value = || {
-                            let last = text[..self.seen].trim_ascii_end().last();
-                            !is_by_line && matches!(last, Some(b'[' | b',' | b':'))
-                        };
-                        if *text.get(self.seen + 1)? == b'{' && !expects_value() {
-                            return Some(self.seen);
-                        }
-                        self.newlines += 1;
-                    }
-                    _ => {}
+                    self.newlines += 1;
                 }
+                byte if byte == open => self.depth += 1,
+                _ if self.depth == 1 => return Some(self.seen + 1),
+                _ => self.depth -= 1,
             }
             self.seen += 1;
         }
-        None
     }
-}
 
-/// How many bytes of a string come before a quote, a backslash or a line end.
-#[inline]
-fn plain_run(text: &[u8]) -> usize {
-    // Keys and most values are too short to repay the set-up of a vector search.
-    const SHORT: usize = 16;
-    let near = text.iter().take(SHORT).position(|byte| matches!(byte, b'"' | b'\\' | b'\n'));
-    near.or_else(|| memchr3(b'"', b'\\', b'\n', text)).unwrap_or(text.len())
+    /// Goes over bytes that have no stop among them.
+    #[inline]
+    fn pass(&mut self, bytes: &[u8]) {
+        self.seen += bytes.len();
+        // Without a branch, so that the compiler does many bytes at a time.
+        let (odd_quotes, backslash) = bytes.iter().fold((0, 0), |(odd, backslash), &byte| {
+            (odd ^ u8::from(byte == b'"'), backslash | u8::from(byte == b'\\'))
+        });
+        if backslash == 0 && !self.after_backslash {
+            self.in_string ^= odd_quotes == 1;
+            return;
+        }
+        let mut escaped = self.after_backslash.then_some(0);
+        for at in memchr2_iter(b'"', b'\\', bytes) {
+            match bytes[at] {
+                _ if escaped == Some(at) => {}
+                b'"' => self.in_string = !self.in_string,
+                _ => escaped = self.in_string.then_some(at + 1),
+            }
+        }
+        self.after_backslash = escaped == Some(bytes.len());
+    }
 }
 
 pub(super) fn is_json(text: &str) -> bool {

@@ -69,7 +69,8 @@ impl Stencil {
             _ => return None,
         };
         // Without escapes each string is borrowed from `text`, and a key has one spelling.
-        if event.meta.is_some() || event.extra.is_some() || memchr(b'\\', text.as_bytes()).is_some() {
+        if event.meta.is_some() || event.extra.is_some() || memchr(b'\\', text.as_bytes()).is_some()
+        {
             return None;
         }
         let span = |inner: &str| {
@@ -158,9 +159,8 @@ mod tests {
         r#"{"seq":SEQ,"type":"tool.args.delta","toolCallId":"c","delta":DELTA,"seq":4}"#,
     ];
     const SEQS: &[&str] = &["0", "7", "7", "12", "07", "1.0", "-1", "", "99999999999999999999"];
-    const DELTAS: &[&str] = &[
-        r#""a""#, r#""""#, r#""日本1""#, r#""\n\ud83c""#, r#""a","turnId":"u""#, r#""a"#, "null",
-    ];
+    const DELTAS: &[&str] =
+        &[r#""a""#, r#""""#, r#""日本1""#, r#""\n\ud83c""#, r#""a","turnId":"u""#, r#""a"#, "null"];
 
     #[test]
     fn a_second_delta_of_a_block_fits() {

@@ -161,7 +161,7 @@ impl<'v> Edit<'v> {
             return Err(Fault::Fails("it is not an object".into()));
         };
         // An operation has three members or so: a scan is quicker than hashing each name.
-        let value = members.iter_mut().find(|(key, _)| *key == "value").map(|(_, it)| it.take());
+        let value = member_mut(&mut members, "value").map(Value::take);
         let value = value.ok_or_else(|| Fault::Fails("it has no `value`".into()));
         let text = |name: &str| {
             let text = members.iter().find(|(key, _)| *key == name).and_then(|(_, it)| it.as_str());
@@ -302,10 +302,19 @@ fn find<'v>(root: &'v Value, path: &Pointer) -> Option<&'v Value> {
     })
 }
 
+fn member_mut<'v>(members: &'v mut Map, name: &str) -> Option<&'v mut Value> {
+    // Comparing a few keys is quicker than hashing one.
+    if members.len() > 8 {
+        return members.get_mut(name);
+    }
+    members.iter_mut().find(|(key, _)| *key == name).map(|(_, member)| member)
+}
+
 fn find_mut<'v>(root: &'v mut Value, path: &Pointer) -> Option<&'v mut Value> {
     path.tokens().try_fold(root, |value, token| match value {
         Value::Array(items) => items.get_mut(index(&token)?),
-        _ => value.get_mut(&*token.decoded()),
+        Value::Object(members) => member_mut(members, &token.decoded()),
+        _ => None,
     })
 }
 

@@ -94,7 +94,7 @@ pub(crate) trait Shape<'de>: Default {
 }
 
 /// Members that a shape has no field for.
-pub(crate) type Others<'a> = SmallVec<[(Str<'a>, Raw<'a>); 4]>;
+pub(crate) type Others<'a> = SmallVec<[(Str<'a>, Raw<'a>); 3]>;
 
 /// Keeps the next value among `others`, if it holds anything.
 #[inline]
@@ -126,6 +126,19 @@ impl<'de, T: Shape<'de>> Deserialize<'de> for Read<T> {
         Fill(&mut shape).deserialize(source)?;
         Ok(Self(shape))
     }
+}
+
+/// Fills a shape from a frame. A shape is large, so it is filled where it stands, not returned.
+#[inline]
+pub(crate) fn fill_from<'f, T: Shape<'f>>(
+    shape: &mut T,
+    frame: &'f crate::Frame<'_>,
+) -> Result<(), json::Error> {
+    let mut source = serde_json::Deserializer::from_str(frame.text());
+    if Fill(shape).deserialize(&mut source).and_then(|_| source.end()).is_err() {
+        *shape = frame.parse::<Read<T>>()?.0;
+    }
+    Ok(())
 }
 
 /// Fills a shape from an object or `null`, and says whether it was an object.

@@ -12,7 +12,7 @@ use turnfold::json::{self, Value};
 pub(super) use self::chunk::Chunk;
 pub(super) use self::completion::Completion;
 use super::openai::is_keepalive;
-use super::openai::raw::{Raw, Read};
+use super::openai::raw::{Raw, fill_from};
 use crate::{Decoder, Emitter, End, Failure, Frame, Speaker, Turn};
 
 #[derive(Default)]
@@ -68,7 +68,8 @@ impl Decoder for OpenaiChat {
     }
 
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        let Read(chunk): &Read<Chunk<'_>> = &frame.parse()?;
+        let chunk = &mut Chunk::default();
+        fill_from(chunk, frame)?;
         if !chunk.has_choices {
             return self.take_odd(chunk, frame, out);
         }

@@ -16,7 +16,7 @@ pub(super) use self::head::Head;
 pub(super) use self::response::Response;
 pub(super) use self::results::of_output;
 use super::openai::Wait;
-use super::openai::raw::{Raw, Read};
+use super::openai::raw::{Raw, fill_from};
 use crate::{Decoder, Emitter, End, Ending, Frame, Speaker, Turn};
 
 #[derive(Default)]
@@ -59,7 +59,8 @@ impl Decoder for OpenaiResponses {
     }
 
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
-        let Read(head): &Read<Head<'_>> = &frame.parse()?;
+        let head = &mut Head::default();
+        fill_from(head, frame)?;
         let kind = head.kind.text();
         // An error's own type may name its cause.
         let kind =
