@@ -18,21 +18,26 @@ impl Reference {
     /// # Errors
     /// If the format is unknown, or the body is not a stream of it.
     pub fn events(request: &NormalizeRequest) -> Result<Vec<String>, Fault> {
-        let mut normalizer = Normalizer::new(
-            request.format.parse()?,
-            Options::with_ids(&request.thread_id, &request.invoke_id),
-        );
-        let mut events = Vec::new();
-        let mut sink = |event: Event<'_>| events.push(serde_json::to_string(&event));
-        request.chunks.iter().for_each(|chunk| normalizer.push(chunk, &mut sink));
-        let end = match request.end {
-            None => native::End::Input,
-            Some(End::Returned) => native::End::Returned,
-            Some(End::Threw) => native::End::Threw(Failure::new("the run threw an error")),
-        };
-        normalizer.finish(end, &mut sink).problem.map_or(Ok(()), Err)?;
-        Ok(events.into_iter().collect::<Result<_, _>>()?)
+        let format = request.format.parse()?;
+        normalize(request, |options| Normalizer::new(format, options))
     }
+}
+
+pub(crate) fn normalize(
+    request: &NormalizeRequest,
+    start: impl FnOnce(Options) -> Normalizer,
+) -> Result<Vec<String>, Fault> {
+    let mut normalizer = start(Options::with_ids(&request.thread_id, &request.invoke_id));
+    let mut events = Vec::new();
+    let mut sink = |event: Event<'_>| events.push(serde_json::to_string(&event));
+    request.chunks.iter().for_each(|chunk| normalizer.push(chunk, &mut sink));
+    let end = match request.end {
+        None => native::End::Input,
+        Some(End::Returned) => native::End::Returned,
+        Some(End::Threw) => native::End::Threw(Failure::new("the run threw an error")),
+    };
+    normalizer.finish(end, &mut sink).problem.map_or(Ok(()), Err)?;
+    Ok(events.into_iter().collect::<Result<_, _>>()?)
 }
 
 impl Implementation for Reference {

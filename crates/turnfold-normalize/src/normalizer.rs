@@ -1,5 +1,7 @@
 //! The one read loop: bytes to frames, frames to a decoder, and every way that input can go wrong.
 
+use std::io::{self, BufRead, BufReader, Read};
+
 use turnfold::json::{self, Value};
 use turnfold::lifecycle::TypedOutcome;
 
@@ -156,6 +158,28 @@ impl Normalizer {
         self.reader.assembler.stopped_by = Some(outcome);
         let summary = self.finish(End::Cut, sink);
         Summary { problem: summary.problem.filter(|it| *it != Problem::Empty), ..summary }
+    }
+
+    /// Takes all that `source` has, or as much as the stream needs, and finishes.
+    ///
+    /// # Errors
+    ///
+    /// If reading fails. Every turn has then been closed as cut.
+    pub fn read(mut self, source: impl Read, sink: &mut impl Sink) -> io::Result<Summary> {
+        let mut source = BufReader::new(source);
+        while !self.is_done() {
+            match source.fill_buf() {
+                Ok([]) => break,
+                Ok(bytes) => self.push(bytes, sink),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.finish(End::Cut, sink);
+                    return Err(error);
+                }
+            }
+            source.consume(source.buffer().len());
+        }
+        Ok(self.finish(End::Input, sink))
     }
 
     fn drain(&mut self, sink: &mut dyn Sink) {

@@ -4,6 +4,7 @@ mod catch_up;
 mod check;
 mod common;
 mod detect;
+mod docs;
 mod fold;
 mod hard_input;
 mod help;
