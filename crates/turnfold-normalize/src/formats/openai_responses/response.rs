@@ -206,7 +206,13 @@ impl Response {
     }
 
     fn identify(&mut self, response: &Value) {
-        self.speaker.model = self.speaker.model.take().or(response.string("model"));
+        if let (None, Some(model)) = (&self.speaker.model, response.string("model")) {
+            // llama.cpp names it only at the end, after the message has started.
+            if self.open.is_some() {
+                self.notes.set("model", model.as_str());
+            }
+            self.speaker.model = Some(model);
+        }
         if let Some(id) = text(&response["id"]) {
             self.notes.set("responseId", id);
         }

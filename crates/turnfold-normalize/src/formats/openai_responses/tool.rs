@@ -187,6 +187,10 @@ impl Tool {
         if let Some(action) = text(&self.item["action"]) {
             replay.get_or_insert_default().insert("action".into(), action.into());
         }
+        // xAI gives one item type to several tools, and tells them apart by name.
+        if let Some(name) = self.item.string("name").filter(|it| self.name().as_ref() != Some(it)) {
+            replay.get_or_insert_default().insert("name".into(), name.into());
+        }
         if let Some(assembly) = out.assembly_mut(call) {
             assembly.provider_metadata = replay.take();
         }
