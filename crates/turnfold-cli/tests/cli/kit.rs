@@ -21,7 +21,7 @@ fn run(folder: &Path, line: &str, input: &str) -> (i32, String, String) {
 fn our_adapter_passes_through_the_protocol() {
     let (status, out, _) = run(
         &scratch("own"),
-        "test --filter */scenario-text --filter vector/values --json - -- ADAPTER",
+        "test --filter */scenario-text --filter vector/ingest --json - -- ADAPTER",
         "",
     );
     let report: Value = serde_json::from_str(&out).unwrap();
