@@ -1,3 +1,4 @@
+// @ts-nocheck: tests carry no annotations.
 // Makes pages with the built command, and opens them in Chromium.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";

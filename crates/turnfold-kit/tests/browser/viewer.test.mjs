@@ -1,3 +1,5 @@
+// @ts-nocheck: tests carry no annotations.
+/* global document, getComputedStyle, requestAnimationFrame */
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { golden, numbered, turn, withPage } from "./support.mjs";
