@@ -28,7 +28,7 @@ impl Loose for Value {
     }
 
     fn string(&self, key: &str) -> Option<String> {
-        Some(self.text(key)).filter(|text| !text.is_empty()).map(str::to_owned)
+        text_of(&self[key])
     }
 
     fn number(&self, key: &str) -> Option<Number> {
@@ -36,7 +36,7 @@ impl Loose for Value {
     }
 
     fn items(&self, key: &str) -> &[Value] {
-        self[key].as_array().map_or(&[], Vec::as_slice)
+        list(&self[key])
     }
 
     fn pull(&mut self, key: &str) -> Value {
@@ -53,10 +53,71 @@ impl Loose for Value {
     }
 
     fn rest(self, known: &[&str]) -> Map {
-        let Value::Object(mut members) = self else { return Map::new() };
+        let mut members = into_members(self);
         members.retain(|key, value| !value.is_null() && !known.contains(&key.as_str()));
         members
     }
+}
+
+/// The string, unless it is empty or something else.
+pub(crate) fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+/// A copy of the [`text`].
+pub(crate) fn text_of(value: &Value) -> Option<String> {
+    text(value).map(str::to_owned)
+}
+
+/// The items, or none if it is not a list.
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A counter or an index. Protobuf's JSON may spell one as a string, and Python as a float.
+pub(crate) fn count_of(value: &Value) -> Option<u64> {
+    let whole = value.as_u64().or_else(|| value.as_str()?.parse().ok());
+    let float = || value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    whole.or_else(|| float().filter(|count| *count >= 0.0).map(|count| count as u64))
+}
+
+/// Whether the value says nothing: `null`, or an empty string, list or object.
+pub(crate) fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        _ => false,
+    }
+}
+
+/// A member that has two spellings, as those of JavaScript and Python.
+pub(crate) fn either<'v>(value: &'v Value, camel: &str, snake: &str) -> &'v Value {
+    value.get(camel).filter(|it| !it.is_null()).unwrap_or(&value[snake])
+}
+
+/// The members of a value, of which only an object has any.
+pub(crate) fn into_members(value: Value) -> Map {
+    match value {
+        Value::Object(members) => members,
+        _ => Map::new(),
+    }
+}
+
+/// Removes a member, or gives `null`.
+pub(crate) fn take(members: &mut Map, key: &str) -> Value {
+    members.shift_remove(key).unwrap_or_default()
+}
+
+/// The members as an optional object of an event: absent if there are none.
+pub(crate) fn boxed(members: Map) -> Option<Box<Map>> {
+    (!members.is_empty()).then(|| Box::new(members))
+}
+
+/// An object with one member.
+pub(crate) fn single(key: &str, value: impl Into<Value>) -> Map {
+    Map::from_iter([(key.to_owned(), value.into())])
 }
 
 /// An object of those of these members that are not `null`.

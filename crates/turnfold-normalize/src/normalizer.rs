@@ -7,7 +7,7 @@ use turnfold::lifecycle::TypedOutcome;
 
 use crate::assembler::{Assembler, End, Ids};
 use crate::deviation::{NATIVE_END_MISSING, NATIVE_FRAMING, NATIVE_ORDER};
-use crate::framing::{Frame, FramingError, MAX_FRAME_BYTES, Place, Splitter};
+use crate::framing::{Frame, FramingError, MAX_FRAME_BYTES, Place, Splitter, is_keepalive};
 use crate::{Decoder, Failure, Format, Sink};
 
 /// The settings of one invoke.
@@ -244,7 +244,7 @@ impl Reader {
     #[cold]
     fn fail_on(&mut self, frame: &Frame<'_>, error: &json::Error, sink: &mut dyn Sink) {
         let failure = match frame.event {
-            "ping" | "keepalive" | "keep-alive" | "heartbeat" => return,
+            name if is_keepalive(name) => return,
             "error" => Failure::from_error(&frame.parse().unwrap_or_else(|_| frame.text().into())),
             // A frame of another format is accounted for when the input ends.
             _ if !self.is_claimed && frame.parse::<Value>().is_ok() => return,

@@ -1,6 +1,8 @@
 //! Values that a provider sends and that no event may hold.
 
-use turnfold::json::Value;
+use turnfold::json::{Map, Value};
+
+use crate::loose::into_members;
 
 /// Removes a provider's credit token at any depth. Only for what the provider wrote: the same key
 /// from a user, a model or a tool is content.
@@ -13,4 +15,11 @@ pub(crate) fn remove_credit_tokens(value: &mut Value) {
         }
         _ => {}
     }
+}
+
+/// The members without a credit token, at any depth. Whoever holds one can spend it.
+pub(crate) fn without_credit_tokens(members: Map) -> Map {
+    let mut object = Value::Object(members);
+    remove_credit_tokens(&mut object);
+    into_members(object)
 }

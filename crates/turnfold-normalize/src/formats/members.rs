@@ -6,6 +6,8 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use turnfold::json::{self, Map, Str, Value};
 
+use crate::loose::count_of;
+
 /// The members that a struct does not name, for `#[serde(flatten)]`. Those that are `null` are
 /// left out, and nothing is allocated when there are none.
 #[derive(Debug, Default)]
@@ -55,45 +57,8 @@ impl<'de> Visitor<'de> for Rest {
     }
 }
 
-/// A counter or an index. Protobuf's JSON may spell one as a string, and Python as a float.
-pub(super) fn count_of(value: &Value) -> Option<u64> {
-    let spelled = || value.as_f64().or_else(|| value.as_str()?.parse().ok());
-    value.as_u64().or_else(|| spelled().filter(|count| *count >= 0.0).map(|count| count as u64))
-}
-
 /// [`count_of`], for `#[serde(deserialize_with)]`.
 #[inline]
 pub(super) fn count<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u64>, D::Error> {
     Value::deserialize(source).map(|value| count_of(&value))
-}
-
-/// Removes a member, or gives `null`.
-pub(super) fn take(members: &mut Map, key: &str) -> Value {
-    members.shift_remove(key).unwrap_or_default()
-}
-
-/// A copy of the value, if it is a string with something in it.
-pub(super) fn text_of(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
-}
-
-/// The items of a list, or none.
-pub(super) fn items_of(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// Whether the value says nothing: `null`, or an empty string, list or object.
-pub(super) fn is_blank(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => false,
-    }
-}
-
-/// An object with one member.
-pub(super) fn single(key: &str, value: impl Into<Value>) -> Map {
-    Map::from_iter([(key.to_owned(), value.into())])
 }

@@ -32,6 +32,11 @@ pub struct Place {
     pub line: u64,
 }
 
+/// Whether a frame of this type or event name only keeps the connection open.
+pub(crate) fn is_keepalive(kind: &str) -> bool {
+    matches!(kind, "ping" | "keepalive" | "keep-alive" | "keep_alive" | "heartbeat")
+}
+
 /// One payload of a stream. It ought to be JSON, which has not been checked.
 #[derive(Debug)]
 pub struct Frame<'a> {

@@ -2,7 +2,7 @@
 
 use turnfold::json::{Map, Value};
 
-use crate::secrets::remove_credit_tokens;
+use crate::loose::{boxed, count_of, text};
 
 /// Takes the members of an object one by one. A member of another type is left where it is.
 pub(crate) trait Members {
@@ -37,10 +37,7 @@ pub(crate) trait Members {
 
     /// Takes a whole number, however a gateway spells it.
     fn take_count(&mut self, key: &str) -> Option<u64> {
-        self.take_with(key, |value| {
-            let float = || value.as_f64().filter(|n| *n >= 0.0).map(|n| n as u64);
-            value.as_u64().or_else(float).or_else(|| value.as_str()?.parse().ok())
-        })
+        self.take_with(key, |value| count_of(value))
     }
 
     /// Reads a string that is not empty, and leaves it.
@@ -60,7 +57,7 @@ impl Members for Map {
     }
 
     fn text(&self, key: &str) -> Option<&str> {
-        self.get(key)?.as_str().filter(|text| !text.is_empty())
+        text(self.get(key)?)
     }
 
     fn rest(mut self) -> Map {
@@ -71,20 +68,5 @@ impl Members for Map {
 
 /// The members as an optional bag of an event: absent if there are none.
 pub(crate) fn bag(members: Map) -> Option<Box<Map>> {
-    Some(members.rest()).filter(|rest| !rest.is_empty()).map(Box::new)
-}
-
-/// The members without the provider's credit token, at any depth. Whoever holds one can spend it.
-pub(crate) fn without_credit_tokens(members: Map) -> Map {
-    let mut object = Value::Object(members);
-    remove_credit_tokens(&mut object);
-    into_members(object)
-}
-
-/// The members of a value, of which only an object has any.
-pub(crate) fn into_members(value: Value) -> Map {
-    match value {
-        Value::Object(members) => members,
-        _ => Map::new(),
-    }
+    boxed(members.rest())
 }

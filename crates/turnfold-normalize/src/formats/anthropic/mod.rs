@@ -17,12 +17,12 @@ use turnfold::lifecycle::{Detail, TypedOutcome};
 
 pub(super) use self::block::Marks;
 use self::delta::DeltaEvent;
-use self::members::{Members, without_credit_tokens};
+use self::members::Members;
 use self::reply::Reply;
 use crate::deviation::{
     NATIVE_END_MISSING, NATIVE_ORDER, NATIVE_REPEAT, NATIVE_SHAPE, NATIVE_UNKNOWN,
 };
-use crate::secrets::remove_credit_tokens;
+use crate::secrets::{remove_credit_tokens, without_credit_tokens};
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Speaker, Turn};
 
 pub(super) const VENDOR: &str = "anthropic";

@@ -5,10 +5,12 @@ use turnfold::wire::{FinishReason, Usage};
 
 use super::block::Marks;
 use super::blocks::Blocks;
-use super::members::{Members, into_members, without_credit_tokens};
+use super::members::Members;
 use super::stop;
 use super::usage::Counters;
 use crate::deviation::{NATIVE_REPEAT, NATIVE_UNKNOWN, NATIVE_USAGE};
+use crate::loose::into_members;
+use crate::secrets::without_credit_tokens;
 use crate::{Emitter, Msg, Speaker, Turn};
 
 /// One message of the model, streamed or whole.

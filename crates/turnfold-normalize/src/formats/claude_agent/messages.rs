@@ -6,9 +6,11 @@ use turnfold::wire::{Block, CompactionBlock, MessageRemove, NoticeSource, Role, 
 use super::{ClaudeAgent, LaneId, host_record};
 use crate::deviation::NATIVE_UNKNOWN;
 use crate::formats::anthropic::copies::call_id;
-use crate::formats::anthropic::members::{Members, bag, into_members, without_credit_tokens};
+use crate::formats::anthropic::members::{Members, bag};
 use crate::formats::anthropic::reply::take_content;
 use crate::formats::anthropic::{VENDOR, content, continues_message};
+use crate::loose::into_members;
+use crate::secrets::without_credit_tokens;
 use crate::{Emitter, Failure, Msg, Speaker, Turn};
 
 /// The model that the CLI names on a message that it wrote itself.

@@ -24,9 +24,10 @@ use self::lane::Lane;
 use self::messages::Made;
 use self::tasks::TaskFacts;
 use super::anthropic::delta::DeltaEvent;
-use super::anthropic::members::{Members, without_credit_tokens};
+use super::anthropic::members::Members;
 use crate::deviation::{NATIVE_REPEAT, NATIVE_UNKNOWN};
 use crate::loose::camel_case;
+use crate::secrets::without_credit_tokens;
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Turn};
 
 /// Frames that the SDK defines and that have no home but `ext.anthropic.frame`. So do most

@@ -7,7 +7,9 @@ use turnfold::wire::{Block, FinishReason, ToolDone, ToolOutcome};
 use super::messages::Made;
 use super::{ClaudeAgent, LaneId, host_record};
 use crate::formats::anthropic::content;
-use crate::formats::anthropic::members::{Members, into_members, without_credit_tokens};
+use crate::formats::anthropic::members::Members;
+use crate::loose::into_members;
+use crate::secrets::without_credit_tokens;
 use crate::{Emitter, Ending, Failure};
 
 /// The prefix of the `_meta` keys that the CLI vouches for. A tool must not be able to forge one.

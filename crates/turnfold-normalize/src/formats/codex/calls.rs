@@ -4,9 +4,9 @@ use turnfold::json::Value;
 use turnfold::wire::{Block, ProviderRawBlock, ToolDone, ToolOutcome, ToolStart};
 
 use super::items::ENVELOPE;
+use super::snake_case;
 use super::turns::Run;
-use super::{either, snake_case};
-use crate::loose::{Loose, members};
+use crate::loose::{Loose, either, members};
 use crate::media::{Payload, media_block};
 use crate::{Emitter, Turn, mcp};
 

@@ -3,9 +3,9 @@
 use turnfold::json::Value;
 use turnfold::lifecycle::{Task, TaskStatus, TaskType};
 
-use super::{Codex, ROOT, Thread, either, snake_case, turns};
+use super::{Codex, ROOT, Thread, snake_case, turns};
 use crate::Emitter;
-use crate::loose::{Loose, members};
+use crate::loose::{Loose, either, members};
 
 pub(super) struct Child {
     pub parent: usize,

@@ -261,11 +261,6 @@ impl Codex {
     }
 }
 
-/// A member under its `app-server` name or its `exec` name.
-fn either<'v>(value: &'v Value, camel: &str, snake: &str) -> &'v Value {
-    value.get(camel).unwrap_or(&value[snake])
-}
-
 /// A type or status as `exec` spells it.
 fn snake_case(name: &str) -> String {
     let mut snake = String::with_capacity(name.len() + 4);

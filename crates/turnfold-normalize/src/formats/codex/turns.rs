@@ -6,9 +6,9 @@ use turnfold::lifecycle::{Detail, Reason, TaskStatus, TypedOutcome};
 use turnfold::wire::{Block, ErrorReport, FinishReason, NoticeSource, Trigger, TriggerKind, Usage};
 
 use super::items::Item;
-use super::{Codex, ROOT, either};
+use super::{Codex, ROOT};
 use crate::deviation::{NATIVE_ORDER, NATIVE_REPEAT};
-use crate::loose::Loose;
+use crate::loose::{Loose, either};
 use crate::usage::add_usage;
 use crate::{Emitter, Ending, Failure, Speaker, Turn};
 

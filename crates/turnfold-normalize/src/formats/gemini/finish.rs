@@ -3,8 +3,7 @@
 use turnfold::json::Value;
 use turnfold::wire::{BlockReason, FinishReason, PromptBlocked, Safety, SuccessOutcome, TurnDone};
 
-use crate::formats::members::items_of;
-use crate::loose::Loose;
+use crate::loose::{Loose, list};
 
 /// Whether a native finish or block reason is one at all.
 pub fn is_given(native: &str) -> bool {
@@ -87,7 +86,7 @@ fn safety(ratings: &Value, blocked_for: Option<&str>) -> Vec<Safety> {
         rating.extra.extend(given);
         Some(rating)
     };
-    let mut safety: Vec<Safety> = items_of(ratings).iter().filter_map(rating).collect();
+    let mut safety: Vec<Safety> = list(ratings).iter().filter_map(rating).collect();
     if safety.iter().all(|rating| rating.blocked != Some(true)) {
         safety.extend(blocked_for.map(|name| Safety { blocked: Some(true), ..Safety::new(name) }));
     }

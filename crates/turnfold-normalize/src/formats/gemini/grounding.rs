@@ -9,8 +9,7 @@ use turnfold::wire::{
 
 use super::{VENDOR, for_replay};
 use crate::deviation::NATIVE_INDEX;
-use crate::formats::members::{count_of, is_blank, items_of, single, take, text_of};
-use crate::loose::Loose;
+use crate::loose::{Loose, count_of, is_blank, list, single, take, text_of};
 use crate::{Emitter, Msg};
 
 /// What one model call has reported, so that a repeat adds nothing.
@@ -28,8 +27,8 @@ impl Grounding {
     /// Takes a `groundingMetadata`.
     pub fn ground(&mut self, message: Msg, report: Value, out: &mut Emitter<'_>) {
         let Value::Object(mut report) = report else { return };
-        self.add_chunks(message, items_of(&take(&mut report, "groundingChunks")), out);
-        for support in items_of(&take(&mut report, "groundingSupports")) {
+        self.add_chunks(message, list(&take(&mut report, "groundingChunks")), out);
+        for support in list(&take(&mut report, "groundingSupports")) {
             if self.seen.insert(support.to_string()) {
                 let (citation, block) = (self.citation(support, out), out.text_run(message));
                 out.cite(block, citation);

@@ -18,8 +18,9 @@ use turnfold::wire::FinishReason;
 use self::candidate::{Candidate, CandidateDelta};
 use self::native::respell;
 use self::usage::{Counts, Tally};
-use super::members::{Rest, is_blank, single, take, text_of};
+use super::members::Rest;
 use crate::deviation::{NATIVE_END_MISSING, NATIVE_INDEX, NATIVE_USAGE};
+use crate::loose::{is_blank, single, take, text_of};
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Speaker, Turn};
 
 pub(super) const VENDOR: &str = "google";

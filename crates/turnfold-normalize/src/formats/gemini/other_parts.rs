@@ -11,7 +11,7 @@ use turnfold::wire::{
 
 use super::{SIGNATURE, VENDOR, for_replay};
 use crate::deviation::NATIVE_ORDER;
-use crate::formats::members::{take, text_of};
+use crate::loose::{take, text_of};
 use crate::media::{Payload, media_block};
 use crate::{Emitter, Msg};
 

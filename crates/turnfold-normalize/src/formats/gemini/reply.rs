@@ -9,8 +9,8 @@ use super::native::{FunctionCall, Part, respell, respell_value};
 use super::other_parts::OtherParts;
 use super::{SIGNATURE, VENDOR, for_replay};
 use crate::deviation::{NATIVE_ARGUMENTS, NATIVE_ORDER};
-use crate::formats::members::{is_blank, single, take};
 use crate::formats::whole_calls::WholeCalls;
+use crate::loose::{is_blank, single, take};
 use crate::{Emitter, Msg, Stream};
 
 /// One candidate of a response, or one agent's share of an ADK turn.

@@ -9,8 +9,7 @@ use turnfold::wire::{Ask, AskKind, AuthConfig};
 use super::credentials::{self, REQUEST_CREDENTIAL};
 use super::event::Actions;
 use crate::formats::gemini::native::respell_value;
-use crate::formats::members::{is_blank, items_of, text_of};
-use crate::loose::{self, Loose};
+use crate::loose::{self, Loose, boxed, either, is_blank, list, text_of};
 use crate::{Emitter, Turn};
 
 const REQUEST_INPUT: &str = "adk_request_input";
@@ -25,11 +24,6 @@ pub struct Waits {
     long_running: HashSet<String>,
     /// The ids of each tool's calls, in order, for a response that has no id.
     by_tool: HashMap<String, VecDeque<String>>,
-}
-
-/// A member that JavaScript and Python spell differently, and not always in their own way.
-fn either<'v>(value: &'v Value, camel: &str, snake: &str) -> &'v Value {
-    value.get(camel).filter(|it| !it.is_null()).unwrap_or(&value[snake])
 }
 
 /// Takes the secrets out of the arguments, if the call is a request.
@@ -114,8 +108,7 @@ impl Waits {
 }
 
 fn metadata<const N: usize>(pairs: [(&str, &Value); N]) -> Option<Box<Map>> {
-    let given = loose::members(pairs.map(|(key, value)| (key, value.clone())));
-    (!given.is_empty()).then(|| Box::new(given))
+    boxed(loose::members(pairs.map(|(key, value)| (key, value.clone()))))
 }
 
 fn input(arguments: &Value) -> Ask {
@@ -153,7 +146,7 @@ fn auth(config: Value, original_id: &Value) -> Ask {
     };
     let scopes: Vec<String> = match &flow["scopes"] {
         Value::Object(described) => described.keys().cloned().collect(),
-        listed => items_of(listed).iter().filter_map(text_of).collect(),
+        listed => list(listed).iter().filter_map(text_of).collect(),
     };
     let auth_config = AuthConfig {
         scopes: Some(scopes).filter(|scopes| !scopes.is_empty()),

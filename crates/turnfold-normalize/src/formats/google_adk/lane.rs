@@ -10,8 +10,8 @@ use super::meter::ModelCall;
 use crate::deviation::NATIVE_REPEAT;
 use crate::formats::gemini::native::{FunctionCall, Part, respell};
 use crate::formats::gemini::reply::Reply;
-use crate::formats::members::single;
 use crate::framing::MAX_FRAME_DEPTH;
+use crate::loose::single;
 use crate::{Emitter, Msg, Speaker, Turn};
 
 /// The author of the user's own events.

@@ -22,8 +22,8 @@ use self::step::Step;
 use self::transcript::Transcript;
 use super::gemini::native::respell;
 use super::gemini::usage::Tally;
-use super::members::is_blank;
 use crate::deviation::NATIVE_UNKNOWN;
+use crate::loose::is_blank;
 use crate::{Decoder, Emitter, End, Failure, Frame, Turn};
 
 /// Members about a Live connection, which are no part of the conversation.

@@ -5,8 +5,7 @@ use turnfold::wire::{Block, DataBlock, ProviderRawBlock, ToolDone, ToolOutcome};
 
 use crate::formats::gemini::VENDOR;
 use crate::formats::gemini::other_parts::take_media;
-use crate::formats::members::{items_of, take, text_of};
-use crate::loose::Loose;
+use crate::loose::{Loose, list, take, text_of};
 use crate::mcp;
 
 /// The result for a response that has been respelled and reduced, and the result's `_meta`.
@@ -18,7 +17,7 @@ pub fn tool_done(id: String, mut native: Map) -> (ToolDone, Option<Map>) {
     match &mut response {
         Value::Null => {}
         Value::Object(members) if is_mcp_result(members) && done.error_text.is_none() => {
-            let parts = items_of(&take(members, "content")).to_vec();
+            let parts = list(&take(members, "content")).to_vec();
             done.content.extend(parts.into_iter().flat_map(mcp::blocks));
             let mut member = |keys: [&str; 2]| {
                 keys.map(|key| take(members, key)).into_iter().find(|it| !it.is_null())
@@ -33,7 +32,7 @@ pub fn tool_done(id: String, mut native: Map) -> (ToolDone, Option<Map>) {
             done.content.push(DataBlock::new(name, response).into());
         }
     }
-    for part in items_of(&take(&mut native, "parts")) {
+    for part in list(&take(&mut native, "parts")) {
         let mut part = part.as_object().cloned().unwrap_or_default();
         done.content.extend(take_media(&mut part, &mut Map::new()));
         done.content.extend(raw(part));

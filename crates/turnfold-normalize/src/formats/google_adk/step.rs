@@ -10,7 +10,7 @@ use super::run::Run;
 use super::{credentials, results, verdict};
 use crate::formats::gemini::native::{Part, respell};
 use crate::formats::gemini::{VENDOR, finish, usage};
-use crate::formats::members::{is_blank, single, take, text_of};
+use crate::loose::{is_blank, single, take, text_of};
 use crate::{Emitter, Ending, Frame};
 
 /// An event, with the members that have no type of their own taken apart.

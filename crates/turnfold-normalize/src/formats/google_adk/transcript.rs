@@ -5,7 +5,7 @@ use turnfold::wire::{Fragment, TextStart};
 
 use super::echo::Streamed;
 use super::event::Transcription;
-use crate::formats::members::single;
+use crate::loose::single;
 use crate::{Emitter, Msg, Stream};
 
 /// The transcriptions of one side. They outlive turns, because the user speaks across them.

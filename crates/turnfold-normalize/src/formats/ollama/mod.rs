@@ -7,9 +7,10 @@ use turnfold::wire::{
     Base64Media, FinishReason, Fragment, ImageBlock, SuccessOutcome, ToolStart, TurnDone, Usage,
 };
 
-use super::members::{Rest, count_of, is_blank, take, text_of};
+use super::members::Rest;
 use super::whole_calls::WholeCalls;
 use crate::deviation::{NATIVE_END_MISSING, NATIVE_SHAPE, NATIVE_UNKNOWN, NATIVE_USAGE};
+use crate::loose::{count_of, is_blank, take, text_of};
 use crate::{Decoder, Emitter, End, Ending, Failure, Frame, Msg, Speaker};
 
 #[derive(Deserialize)]

@@ -7,8 +7,8 @@ use turnfold::wire::{
     OffsetCitation, ProviderRawBlock, Source, SourcePayload, UrlCitation,
 };
 
-use super::{VENDOR, rest, text};
-use crate::loose::Loose;
+use super::{VENDOR, rest};
+use crate::loose::{Loose, text};
 use crate::{Emitter, Msg, Stream, Turn};
 
 /// Keeps the output linear in the input, however many citations span a long text.

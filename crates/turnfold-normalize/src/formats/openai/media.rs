@@ -5,8 +5,8 @@ use base64::engine::general_purpose::STANDARD;
 use turnfold::json::{Map, Value};
 use turnfold::wire::{AudioBlock, Base64Media, FileMedia, ImageBlock, Media, UrlMedia};
 
-use super::text;
 use crate::deviation::NATIVE_SHAPE;
+use crate::loose::{boxed, text};
 use crate::media::split_data_url;
 use crate::{Emitter, Msg};
 
@@ -59,7 +59,7 @@ impl Audio {
         let header = headers.iter().find(|(magic, _)| self.bytes.starts_with(magic.as_bytes()));
         let media_type = format!("audio/{}", header.map_or("pcm", |(_, name)| name));
         let block = AudioBlock::new(Base64Media::new(media_type, STANDARD.encode(self.bytes)));
-        let provider_metadata = (!self.replay.is_empty()).then(|| Box::new(self.replay));
+        let provider_metadata = boxed(self.replay);
         out.block(message, AudioBlock { provider_metadata, ..block });
     }
 }

@@ -15,7 +15,7 @@ pub(super) use self::citations::{Quotes, Sources};
 pub(super) use self::media::{Audio, from_data_or_url, image};
 pub(super) use self::notes::Notes;
 pub(super) use self::usage::UsageReport;
-use crate::loose::Loose;
+use crate::loose::{Loose, boxed, is_blank};
 use crate::{Call, Ending, Msg};
 
 /// The `provider` of an opaque value and the `vendor` of a raw block.
@@ -69,36 +69,9 @@ pub(super) fn add_flagged(
     }
 }
 
-/// Whether servers use `value` to mean that there is none.
-pub(super) fn is_blank(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(members) => members.is_empty(),
-        _ => false,
-    }
-}
-
-/// The string, unless it is empty or something else.
-pub(super) fn text(value: &Value) -> Option<&str> {
-    value.as_str().filter(|text| !text.is_empty())
-}
-
-/// The elements, or none if it is not a list.
-pub(super) fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// The members of `value` that are not blank and have no other home, if there are any.
 pub(super) fn rest(value: &Value, used: &[&str]) -> Option<Box<Map>> {
     let members = value.as_object()?.iter();
     let unused = members.filter(|(key, value)| !used.contains(&key.as_str()) && !is_blank(value));
-    let rest: Map = unused.map(|(key, value)| (key.clone(), value.clone())).collect();
-    (!rest.is_empty()).then(|| Box::new(rest))
-}
-
-/// Whether a frame of this type only keeps the connection open.
-pub(super) fn is_keepalive(kind: &str) -> bool {
-    matches!(kind, "ping" | "keepalive" | "keep-alive" | "keep_alive" | "heartbeat")
+    boxed(unused.map(|(key, value)| (key.clone(), value.clone())).collect())
 }

@@ -14,9 +14,9 @@ use turnfold::wire::Fragment;
 
 use self::envelope::{Data, Envelope};
 use self::round::{Model, Round};
-use super::openai::is_keepalive;
 use super::openai::raw::{Raw, Read};
 use super::openai_responses::Head;
+use crate::framing::is_keepalive;
 use crate::secrets::remove_credit_tokens;
 use crate::{Call, Decoder, Emitter, End, Ending, Frame, Turn};
 

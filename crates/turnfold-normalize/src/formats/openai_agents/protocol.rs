@@ -2,8 +2,8 @@
 
 use turnfold::json::{Map, Value};
 
-use crate::formats::openai::{list, rest, text};
-use crate::loose::Loose;
+use crate::formats::openai::rest;
+use crate::loose::{Loose, list, text};
 use crate::secrets::remove_credit_tokens;
 
 /// The `response` of `response_done`.

@@ -8,18 +8,13 @@ use turnfold::wire::{
 use super::round::{Model, report_dropped};
 use super::{OpenaiAgents, Question, protocol, results};
 use crate::deviation::NATIVE_UNKNOWN;
-use crate::formats::openai::{rest, text};
-use crate::loose::{Loose, members};
+use crate::formats::openai::rest;
+use crate::loose::{Loose, either, members, text, text_of};
 use crate::{Emitter, Failure};
-
-/// A member, in the spelling of JavaScript or else of Python.
-fn either<'v>(value: &'v Value, camel: &str, snake: &str) -> &'v Value {
-    value.get(camel).unwrap_or(&value[snake])
-}
 
 /// An agent is written as an object, or by some hosts as its bare name.
 fn agent_name(agent: &Value) -> Option<String> {
-    agent.string("name").or(text(agent).map(str::to_owned))
+    agent.string("name").or(text_of(agent))
 }
 
 impl OpenaiAgents {

@@ -4,8 +4,8 @@ use foldhash::{HashMap, HashSet};
 use turnfold::json::Value;
 use turnfold::wire::{Block, Fragment, Opaque, OpaqueKind, ReasoningStart, TextStart};
 
-use crate::formats::openai::{Quotes, Sources, rest, text};
-use crate::loose::Loose;
+use crate::formats::openai::{Quotes, Sources, rest};
+use crate::loose::{Loose, text};
 use crate::{Emitter, Msg, Stream};
 
 pub(super) struct Blocks {

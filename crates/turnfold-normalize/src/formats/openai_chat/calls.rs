@@ -7,7 +7,7 @@ use turnfold::wire::ToolStart;
 use super::chunk::CallFragment;
 use crate::deviation::{NATIVE_ID, NATIVE_INDEX, NATIVE_ORDER, NATIVE_REPEAT};
 use crate::formats::openai::{Arguments, Wait, Waiting};
-use crate::loose::Loose;
+use crate::loose::{Loose, boxed};
 use crate::{Emitter, Msg};
 
 /// The calls of one choice.
@@ -176,7 +176,7 @@ impl Slot {
         }
         if let Some(assembly) = out.assembly_mut(call) {
             assembly.signature = self.others.get("extra_content").and_then(thought_signature);
-            assembly.provider_metadata = (!self.others.is_empty()).then(|| Box::new(self.others));
+            assembly.provider_metadata = boxed(self.others);
         }
         self.arguments.finish(is_whole, out);
         Some(Waiting { call, name: self.name, kind: Wait::Function })

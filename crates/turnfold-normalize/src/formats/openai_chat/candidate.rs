@@ -12,10 +12,8 @@ use super::chunk::{CallFragment, Delta};
 use super::finish::Finish;
 use crate::deviation::NATIVE_SHAPE;
 use crate::formats::openai::raw::Raw;
-use crate::formats::openai::{
-    Arguments, Audio, Notes, Sources, VENDOR, Waiting, image, is_blank, list, rest, text,
-};
-use crate::loose::Loose;
+use crate::formats::openai::{Arguments, Audio, Notes, Sources, VENDOR, Waiting, image, rest};
+use crate::loose::{Loose, is_blank, list, text};
 use crate::{Emitter, Msg};
 
 pub(super) struct Candidate {

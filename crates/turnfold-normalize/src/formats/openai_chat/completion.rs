@@ -10,10 +10,8 @@ use super::chunk::{Choice, Chunk};
 use super::finish::reason_of;
 use crate::deviation::{NATIVE_END_MISSING, NATIVE_ORDER, NATIVE_USAGE};
 use crate::formats::openai::raw::Raw;
-use crate::formats::openai::{
-    Notes, Settled, Sources, UsageReport, add_flagged, is_blank, list, rest, success,
-};
-use crate::loose::members;
+use crate::formats::openai::{Notes, Settled, Sources, UsageReport, add_flagged, rest, success};
+use crate::loose::{is_blank, list, members};
 use crate::{Emitter, Ending, Failure, Speaker, Turn};
 
 /// Fills a turn that its caller opens and closes.

@@ -11,8 +11,8 @@ use turnfold::json::{self, Value};
 
 pub(super) use self::chunk::Chunk;
 pub(super) use self::completion::Completion;
-use super::openai::is_keepalive;
 use super::openai::raw::{Raw, fill_from};
+use crate::framing::is_keepalive;
 use crate::{Decoder, Emitter, End, Failure, Frame, Speaker, Turn};
 
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use turnfold::json::Value;
 use turnfold::wire::{FinishReason, TurnDone};
 
-use crate::formats::openai::{Waiting, add_flagged, is_blank, success, text};
-use crate::loose::Loose;
+use crate::formats::openai::{Waiting, add_flagged, success};
+use crate::loose::{Loose, is_blank, text};
 use crate::{Ending, Failure};
 
 /// The members of a response that are mapped, or that only echo the request.

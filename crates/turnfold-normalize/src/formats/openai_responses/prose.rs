@@ -7,8 +7,8 @@ use turnfold::wire::{
     Fragment, Opaque, OpaqueKind, ProviderRawBlock, ReasoningMode, ReasoningStart, TextStart,
 };
 
-use crate::formats::openai::{Quotes, Sources, VENDOR, list, rest, text};
-use crate::loose::Loose;
+use crate::formats::openai::{Quotes, Sources, VENDOR, rest};
+use crate::loose::{Loose, boxed, list, text};
 use crate::{Emitter, Msg, Stream};
 
 /// The list of an item that a part is in.
@@ -56,7 +56,7 @@ impl Prose {
     }
 
     fn open_thought(&self, mode: Option<ReasoningMode>, out: &mut Emitter<'_>) -> Stream {
-        let provider_metadata = (!self.replay.is_empty()).then(|| Box::new(self.replay.clone()));
+        let provider_metadata = boxed(self.replay.clone());
         let item_id = self.id.clone();
         let start = ReasoningStart { item_id, mode, provider_metadata, ..ReasoningStart::new("") };
         out.open_reasoning(self.message, start, None)
@@ -68,7 +68,7 @@ impl Prose {
                 let mut replay = self.replay.clone();
                 replay.extend(self.id.clone().map(|id| ("itemId".to_owned(), id.into())));
                 let phase = phase_of(&replay);
-                let provider_metadata = (!replay.is_empty()).then(|| Box::new(replay));
+                let provider_metadata = boxed(replay);
                 let start = TextStart { phase, provider_metadata, ..TextStart::new("") };
                 out.open_text(self.message, start, None)
             }

@@ -9,10 +9,9 @@ use super::head::{Head, Recent};
 use super::items::{Address, Content, Items};
 use super::prose::words_of;
 use crate::deviation::{NATIVE_END_MISSING, NATIVE_REPEAT, NATIVE_UNKNOWN};
-use crate::formats::openai::{
-    Audio, Notes, Settled, UsageReport, is_blank, is_keepalive, rest, text,
-};
-use crate::loose::{Loose, members};
+use crate::formats::openai::{Audio, Notes, Settled, UsageReport, rest};
+use crate::framing::is_keepalive;
+use crate::loose::{Loose, is_blank, members, text};
 use crate::{Emitter, Ending, Failure, Msg, Speaker, Turn};
 
 /// Fills a turn that its caller opens and closes.

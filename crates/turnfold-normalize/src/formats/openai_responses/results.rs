@@ -7,8 +7,8 @@ use turnfold::wire::{
 };
 
 use crate::Failure;
-use crate::formats::openai::{from_data_or_url, image, is_blank, rest, text};
-use crate::loose::Loose;
+use crate::formats::openai::{from_data_or_url, image, rest};
+use crate::loose::{Loose, is_blank, text};
 
 /// The members in which an item has its result.
 const RESULTS: [&str; 5] = ["output", "outputs", "result", "results", "tools"];

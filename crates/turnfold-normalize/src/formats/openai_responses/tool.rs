@@ -5,8 +5,8 @@ use turnfold::wire::{Fragment, ToolDone, ToolStart};
 
 use super::results;
 use crate::deviation::NATIVE_ID;
-use crate::formats::openai::{Arguments, Sources, Wait, Waiting, is_blank, rest, text};
-use crate::loose::{Loose, members};
+use crate::formats::openai::{Arguments, Sources, Wait, Waiting, rest};
+use crate::loose::{Loose, is_blank, members, text};
 use crate::{Call, Emitter, Msg};
 
 /// The members of an item that are not kept in `providerMetadata`.

@@ -7,7 +7,7 @@ use turnfold::wire::{Ask, AskKind, Block, Fragment, ToolDone, ToolOutcome, ToolS
 use super::Run;
 use super::ends::failure;
 use crate::deviation::{NATIVE_ORDER, NATIVE_REPEAT};
-use crate::loose::{Loose, members};
+use crate::loose::{Loose, boxed, members};
 use crate::{Call, Emitter, mcp};
 
 impl Run {
@@ -109,7 +109,7 @@ impl Run {
         };
         let extras = ["isAutomatic", "approvalDescriptor", "inputSchemaInput"];
         let metadata = members(extras.map(|key| (key, part.pull(key))));
-        ask.metadata = (!metadata.is_empty()).then(|| Box::new(metadata));
+        ask.metadata = boxed(metadata);
         out.ask(self.turn, ask);
     }
 

@@ -14,8 +14,8 @@ use self::blobs::Blobs;
 use super::prose::{Prose, parts_of};
 use super::tool::{Tool, is_call, tool_of};
 use crate::deviation::{NATIVE_ID, NATIVE_INDEX, NATIVE_ORDER, NATIVE_REPEAT};
-use crate::formats::openai::{Sources, VENDOR, Waiting, text};
-use crate::loose::{Loose, members};
+use crate::formats::openai::{Sources, VENDOR, Waiting};
+use crate::loose::{Loose, members, text};
 use crate::{Emitter, Msg};
 
 /// Items of different families never share events, even where a server gives them one index.

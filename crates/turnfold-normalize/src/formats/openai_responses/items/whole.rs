@@ -6,10 +6,10 @@ use turnfold::wire::{CompactionBlock, Opaque, OpaqueKind, ProviderRawBlock};
 use super::{Content, Family, Items, kind_of};
 use crate::Emitter;
 use crate::deviation::NATIVE_UNKNOWN;
-use crate::formats::openai::{VENDOR, rest, text};
+use crate::formats::openai::{VENDOR, rest};
 use crate::formats::openai_responses::results;
 use crate::formats::openai_responses::tool::tool_of;
-use crate::loose::Loose;
+use crate::loose::{Loose, text};
 
 impl Items {
     pub(super) fn take_whole(&mut self, item: &Value, out: &mut Emitter<'_>) {
