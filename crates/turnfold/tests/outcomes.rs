@@ -75,6 +75,7 @@ fn errors_of_every_provider_map_to_the_same_details() {
         ("serverOverloaded", "", "overloaded", Some(true)),
         ("APIError", "529 Try later", "overloaded", Some(true)),
         ("400", "prompt is too long: 429 tokens", "context_overflow", Some(false)),
+        ("", "the prompt is longer than the context length", "context_overflow", Some(false)),
         ("", "model 'tide' not found", "model_not_found", Some(false)),
         ("api_error", "Something broke.", "transport", Some(true)),
         ("502", "Bad gateway", "transport", Some(true)),
@@ -100,6 +101,8 @@ fn a_frameworks_own_stop_is_not_the_providers_failure() {
     assert_eq!((capped.reason, capped.detail), (Reason::LimitReached, Some(Detail::ModelCalls)));
     let tripped = TypedOutcome::of_error(Some("InputGuardrailTripwireTriggered"), "");
     assert_eq!(tripped.reason, Reason::Halted);
+    let thrown = TypedOutcome::of_error(Some("ToolCallError"), "The tide table timed out.");
+    assert_eq!((thrown.reason, thrown.detail), (Reason::ToolFailed, None));
 }
 
 #[test]

@@ -50,7 +50,7 @@ const PHRASES: &[(Detail, &[&[&str]])] = &[
     (ContextOverflow, &[
         &["prompt is too long"], &["maximum context length"], &["exceed", "context window"],
         &["exceed", "context size"], &["exceed", "context length"], &["exceed", "context limit"],
-        &["input token count", "exceeds"],
+        &["input token count", "exceeds"], &["prompt is longer than"],
     ]),
     (ModelNotFound, &[&["model", "not found"], &["model", "does not exist"], &["unknown model"]]),
     (Timeout, &[&["timed out"], &["deadline exceeded"], &["gateway timeout"]]),
@@ -126,6 +126,7 @@ fn stop_of_framework(code: &str) -> Option<(Reason, Option<Detail>)> {
         | "llmcallslimitexceedederror" => (Reason::LimitReached, Some(ModelCalls)),
         "errormaxbudgetusd" => (Reason::LimitReached, Some(Budget)),
         "errormaxstructuredoutputretries" => (Reason::LimitReached, None),
+        "toolcallerror" => (Reason::ToolFailed, None),
         "aborterror" | "messageabortederror" | "cancelled" => (Reason::Cancelled, None),
         _ if code.contains("guardrailtripwire") => (Reason::Halted, None),
         _ => return None,
