@@ -15,11 +15,9 @@ class PatchError(Exception):
 
 def replace_keys(value: Json, members: Object) -> Object:
     """`value` with each of `members` set whole."""
-    limits = Limits()
-    result: Object = value if isinstance(value, dict) else {}
-    for name, member in members.items():
-        result = result | {name: member}
-        limits.after_write(result)
+    result: Object = (value if isinstance(value, dict) else {}) | members
+    if members:
+        Limits().after_write(result)
     return result
 
 

@@ -81,12 +81,15 @@ pub(crate) fn apply(
 
 /// Sets each of `members` in the object `root`, or parks and leaves it as it was.
 pub(crate) fn set_keys(root: &mut Value, extent: &mut Option<Extent>, members: Map) -> Folded<()> {
+    let Some(deepest) = members.values().map(json::depth_of).max() else { return Ok(()) };
     Edit::run(root, extent, |edit| {
-        members.into_iter().try_for_each(|(key, value)| {
-            let path = jsonptr::PointerBuf::from_tokens([key]);
-            edit.put(&path, value, Put::Add)
-                .map_err(|fault| fault.refusal(VALUE_LIMIT, "the patch"))
-        })
+        let placed = members.into_iter().try_for_each(|(key, value)| {
+            edit.place(&jsonptr::PointerBuf::from_tokens([key]), value, Put::Add)
+        });
+        // Only the end result is tested, since the order of the members means nothing.
+        placed
+            .and_then(|()| edit.test_limits(1 + deepest))
+            .map_err(|fault| fault.refusal(VALUE_LIMIT, "the patch"))
     })
 }
 
@@ -207,6 +210,11 @@ impl<'v> Edit<'v> {
     fn put(&mut self, path: &Pointer, value: Value, how: Put) -> Result<(), Fault> {
         let depth = path.count() + json::depth_of(&value);
         self.place(path, value, how)?;
+        self.test_limits(depth)
+    }
+
+    /// Tests the whole value after a write that reaches down to `depth`.
+    fn test_limits(&self, depth: usize) -> Result<(), Fault> {
         if depth > MAX_VALUE_DEPTH {
             return Err(Fault::Exceeds(format!("a value more than {MAX_VALUE_DEPTH} levels deep")));
         }
@@ -347,6 +355,23 @@ mod tests {
             apply(&mut value, &mut extent, json!([operation]), STATE_PATCH).unwrap();
             assert_eq!(extent.unwrap().bytes, value.to_string().len(), "{value}");
             assert_eq!(extent.unwrap().values, Extent::of(&value).values, "{value}");
+        }
+    }
+
+    #[test]
+    fn a_key_replace_is_measured_once_whatever_the_order_of_its_members() {
+        let before = json!({"old": "tide", "new": ""});
+        for (patch, fits) in [
+            (json!({"new": "tide", "old": ""}), true),
+            (json!({"old": "", "new": "tide"}), true),
+            (json!({"new": "tides", "old": ""}), false),
+            (json!({"old": "", "new": "tides"}), false),
+        ] {
+            let mut value = before.clone();
+            let mut full = Some(Extent { bytes: MAX_VALUE_BYTES, ..Extent::of(&value) });
+            let outcome = set_keys(&mut value, &mut full, patch.as_object().unwrap().clone());
+            assert_eq!(outcome.is_ok(), fits, "{patch}");
+            assert_eq!(&value, if fits { &patch } else { &before });
         }
     }
 }
