@@ -1,12 +1,9 @@
 // Uses the types that json-schema-to-typescript makes from schemas/. It must pass `tsc --strict`.
-import type { Event } from "./event";
+import type { DefinedEvent } from "./event";
 import type { Fold } from "./fold";
 import type { Input } from "./input";
 
-// The generator reads the pattern of `ext.*` as `string`, which would match every `case`. This takes that member out.
-type Named<E> = E extends { type: infer T } ? (string extends T ? never : E) : never;
-
-export function describe(event: Named<Event>): string {
+export function describe(event: DefinedEvent): string {
   switch (event.type) {
     case "text.delta":
       return event.delta;
@@ -35,4 +32,4 @@ export function ids(input: Input): string[] {
 }
 
 // @ts-expect-error A delta needs its text.
-export const incomplete: Named<Event> = { type: "text.delta", seq: 0, id: "b1" };
+export const incomplete: DefinedEvent = { type: "text.delta", seq: 0, id: "b1" };

@@ -6,14 +6,14 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 use turnfold::lifecycle::LifecycleEvent;
 use turnfold::stored::Kind;
-use turnfold::{Body, Event, json};
+use turnfold::{Event, json};
 use turnfold_kit::Suite;
 
 use crate::{published, samples};
 
 fn decode(event: &Value) -> Option<Event<'static>> {
     let event = Event::parse(&event.to_string()).ok()?.into_owned();
-    (!matches!(&event.body, Body::Ext(ext) if LifecycleEvent::read(ext).is_err())).then_some(event)
+    (!LifecycleEvent::is_malformed(&event)).then_some(event)
 }
 
 fn pointers(value: &Value, at: &str, all: &mut Vec<String>) {

@@ -10,6 +10,10 @@ use crate::json::{Map, Value};
 use crate::lifecycle::{LifecycleEvent, Session};
 use crate::wire::{Event, Fold, Input, Kind, MemoryRecord, Message, TurnRecord};
 
+/// The union of the events whose `type` is a constant. Generated types can narrow on it, which the
+/// pattern of an extension's `type` would prevent.
+pub(crate) const DEFINED_EVENT: &str = "DefinedEvent";
+
 /// Each schema of the wire, by the name of its file without `.schema.json`.
 pub fn all() -> Vec<(&'static str, Value)> {
     vec![
@@ -143,7 +147,7 @@ impl JsonSchema for Event<'_> {
         for (name, title, body) in LifecycleEvent::schemas(generator) {
             variants.push((
                 format!("{title}Event"),
-                with_envelope(body, json!({"const": name}), false),
+                with_envelope(body, json!({"const": name}), LifecycleEvent::needs_turn_id(name)),
             ));
             lifecycle_types.push(name);
         }
@@ -152,12 +156,17 @@ impl JsonSchema for Event<'_> {
             "type": "object",
         });
         let ext_type = json!({"pattern": r"^ext\.[^.]+\.[\s\S]", "not": {"enum": lifecycle_types}});
-        variants.push(("ExtEvent".into(), with_envelope(ext, ext_type, false)));
 
-        let refs = variants.iter().map(|(name, _)| json!({"$ref": format!("#/$defs/{name}")}));
-        let refs: Vec<_> = refs.collect();
+        let reference = |name: &str| json!({"$ref": format!("#/$defs/{name}")});
+        let defined = json!({
+            "description": "An event of a type that the spec names.",
+            "oneOf": variants.iter().map(|(name, _)| reference(name)).collect::<Vec<_>>(),
+        });
+        variants.push((DEFINED_EVENT.into(), defined));
+        variants.push(("ExtEvent".into(), with_envelope(ext, ext_type, false)));
         generator.definitions_mut().extend(variants);
-        schemars::json_schema!({"description": "One event of a stream.", "oneOf": refs})
+        let either = [DEFINED_EVENT, "ExtEvent"].map(reference);
+        schemars::json_schema!({"description": "One event of a stream.", "oneOf": either})
     }
 }
 

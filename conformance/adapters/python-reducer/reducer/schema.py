@@ -15,7 +15,7 @@ def for_type(event_type: str) -> Object | None:
     """The schema of the events of this type, if the spec defines it."""
     if event_type in _BY_TYPE:
         return _BY_TYPE[event_type]
-    return next((each for each in _EVENTS if fits(event_type, each["properties"]["type"])), None)
+    return _EXTENSION if fits(event_type, _EXTENSION["properties"]["type"]) else None
 
 
 def fits(value: Json, schema: Object | bool) -> bool:
@@ -66,5 +66,6 @@ _KEYWORDS: dict[str, Callable[[Json, Json, Object], bool]] = {
     "if": lambda value, test, schema: fits(value, schema.get("then" if fits(value, test) else "else", True)),
 }
 
-_EVENTS = [_resolve(option["$ref"]) for option in _SCHEMA["oneOf"]]
-_BY_TYPE = {each["properties"]["type"]["const"]: each for each in _EVENTS if "const" in each["properties"]["type"]}
+_EVENTS = [_resolve(option["$ref"]) for option in _resolve("DefinedEvent")["oneOf"]]
+_EXTENSION = _resolve("ExtEvent")
+_BY_TYPE = {each["properties"]["type"]["const"]: each for each in _EVENTS}

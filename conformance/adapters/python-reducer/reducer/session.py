@@ -70,7 +70,8 @@ class Session:
             case "ext.turnfold.task":
                 self._tasks.setdefault(event["taskId"], {}).update(pick(event, *_TASK_MEMBERS))
                 self._delivery_pending |= event.get("status") in ("completed", "failed") and not self._open_roots
-            case "ext.turnfold.outcome" if (turn_id := event.get("turnId")) is not None:
+            case "ext.turnfold.outcome":
+                turn_id = event["turnId"]
                 self._waiting_outcomes[turn_id] = outcomes.merged(self._waiting_outcomes.get(turn_id), event)
             case "ext.turnfold.generation":
                 self._change_generation(event)

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::TypedOutcome;
 use crate::json::Value;
-use crate::wire::{Body, Ext, closed_set, object};
+use crate::wire::{Body, Event, Ext, closed_set, object};
 
 macro_rules! lifecycle_events {
     ($($name:literal => $variant:ident($payload:ident),)*) => {
@@ -70,6 +70,18 @@ lifecycle_events! {
     "ext.turnfold.generation" => Generation(GenerationUpdate),
     "ext.turnfold.declaration" => Declaration(Declaration),
     "ext.turnfold.catch-up" => CaughtUp(CaughtUp),
+}
+
+impl LifecycleEvent {
+    /// Whether `event` has a type of the profile and a reducer would drop it as invalid.
+    pub fn is_malformed(event: &Event<'_>) -> bool {
+        let Body::Ext(ext) = &event.body else { return false };
+        Self::read(ext).is_err() || (Self::needs_turn_id(&ext.name) && event.turn_id.is_none())
+    }
+
+    pub(crate) fn needs_turn_id(name: &str) -> bool {
+        name == TypedOutcome::TYPE
+    }
 }
 
 fn read_members<'e, T: Deserialize<'e>>(ext: &'e Ext) -> Result<T, String> {

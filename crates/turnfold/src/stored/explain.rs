@@ -9,7 +9,7 @@ use schemars::transform::{RecursiveTransform, Transform};
 use serde_json::json;
 
 use crate::json::{self, Value};
-use crate::schema::referent;
+use crate::schema::{DEFINED_EVENT, referent};
 
 /// One place where a value departs from its schema.
 #[derive(Clone, Debug)]
@@ -45,11 +45,11 @@ fn branch(union: &mut Schema, definitions: &Value) {
     let Some(variants) = union.get("oneOf").or(union.get("anyOf")).and_then(Value::as_array) else {
         return;
     };
-    let selector = |variant| Selector::of(variant, definitions);
-    let selectors: Vec<_> = variants.iter().map(selector).collect();
+    let variants: Vec<_> = variants.iter().flat_map(|it| spread(it, definitions)).collect();
+    let selectors: Vec<_> = variants.iter().map(|it| Selector::of(it, definitions)).collect();
     let branches = |condition: &dyn Fn(&Selector<'_>) -> Value| {
         let branch = |(selector, variant)| json!({"if": condition(selector), "then": variant});
-        selectors.iter().zip(variants).map(branch).collect::<Vec<_>>()
+        selectors.iter().zip(&variants).map(branch).collect::<Vec<_>>()
     };
     let types: BTreeSet<_> = selectors.iter().filter_map(|it| it.shape["type"].as_str()).collect();
     let replacement = if let Some(tag) =
@@ -71,6 +71,14 @@ fn branch(union: &mut Schema, definitions: &Value) {
     };
     union.ensure_object().retain(|key, _| !matches!(key.as_str(), "oneOf" | "anyOf"));
     union.insert("allOf".into(), replacement.into());
+}
+
+/// The defined events in place of their union, since one tag tells them and an extension apart.
+fn spread<'s>(variant: &'s Value, definitions: &'s Value) -> &'s [Value] {
+    match definitions[DEFINED_EVENT]["oneOf"].as_array() {
+        Some(events) if referent(variant) == Some(DEFINED_EVENT) => events,
+        _ => std::slice::from_ref(variant),
+    }
 }
 
 /// What tells a variant from its siblings: its own schema or, if it is a union, its first variant's.

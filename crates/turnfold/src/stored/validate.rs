@@ -13,7 +13,7 @@ use super::lenient::decode;
 use super::rules::*;
 use crate::json::{self, MAX_STORED_DEPTH, Value};
 use crate::lifecycle::{LifecycleEvent, Session};
-use crate::wire::{Body, Event, Fold, Input, MemoryRecord, Message, TurnRecord, Usage, closed_set};
+use crate::wire::{Event, Fold, Input, MemoryRecord, Message, TurnRecord, Usage, closed_set};
 use crate::{Level, Rule, check, schema};
 
 closed_set! {
@@ -151,10 +151,7 @@ impl Faults {
     }
 
     fn of_event(&mut self, text: &str) {
-        let is_valid = Event::parse(text).is_ok_and(|event| match &event.body {
-            Body::Ext(ext) => LifecycleEvent::read(ext).is_ok(),
-            _ => true,
-        });
+        let is_valid = Event::parse(text).is_ok_and(|event| !LifecycleEvent::is_malformed(&event));
         if let Some(value) = (!is_valid).then(|| self.read_value(text)).flatten() {
             self.explain::<Event<'_>>(Kind::Event, &value, "");
         }
