@@ -3,6 +3,7 @@
 mod coverage;
 mod examples;
 mod links;
+mod losses;
 mod markdown;
 #[path = "../support/mod.rs"]
 mod support;

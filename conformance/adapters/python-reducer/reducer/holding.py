@@ -68,4 +68,5 @@ def release_all(store: Store) -> None:
 
 def still_held(store: Store) -> list[Object]:
     """The last entries of `dropped`."""
-    return [entry("record-held", event["seq"]) for held in store.held.values() for event in held.events]
+    seqs = sorted(event["seq"] for held in store.held.values() for event in held.events)
+    return [entry("record-held", seq) for seq in seqs]
