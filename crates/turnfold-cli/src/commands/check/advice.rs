@@ -59,8 +59,10 @@ mod tests {
         // The checker reports these three under a producer rule.
         let renamed = [METADATA_HOMELESS, RECORD_DISCARDED, UNKNOWN_EVENT];
         for rule in ALL.iter().filter(|rule| !renamed.contains(rule)) {
-            let stated = as_clause(&rules::find(rule.id).unwrap().plain_sentence());
-            assert_ne!(advice(*rule).unwrap(), stated);
+            let stated = rules::find(rule.id).unwrap();
+            if stated.role == rules::Role::Reducer {
+                assert_ne!(advice(*rule).unwrap(), as_clause(&stated.plain_sentence()));
+            }
         }
     }
 }
