@@ -41,6 +41,7 @@ const GAP: &str = "ext.turnfold.gap";
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct CatchUp {
+    reader: crate::ingest::Reader,
     reducer: Reducer,
     log: Log,
     last_seq: Option<u64>,
@@ -72,7 +73,7 @@ impl CatchUp {
     ///
     /// If the text is not JSON. Nothing has then changed.
     pub fn push_json(&mut self, text: &str) -> Result<(), serde_json::Error> {
-        match Event::parse(text) {
+        match self.reader.read(text).map_or_else(|| Event::parse(text), Ok) {
             Err(Rejection::NotJson(error)) => return Err(error),
             read => self.fold(read, text),
         }
