@@ -58,8 +58,8 @@ def snapshots(src: Source, n: int) -> Iterator[Event]:
     for index in range(n // 100):
         yield turn_start("th", f"t{index}")
         yield "messages.snapshot", {"messages": messages}
-        yield message_start("th", f"t{index}", "new")
-        yield from block("text", f"t{index}", "new", [src.token()])
+        yield message_start("th", f"t{index}", f"m{index}")
+        yield from block("text", f"t{index}", f"m{index}", [src.token()])
         yield turn_done(f"t{index}")
 
 

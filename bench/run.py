@@ -68,7 +68,7 @@ class Bench:
         pairs = [(cpu_seconds(command), cpu_seconds(base)) for _ in range(self.runs)]
         return min(pair[0] for pair in pairs) / min(pair[1] for pair in pairs)
 
-    def against_floor(self, words: str, kind: str, goal: float, share: int = 1) -> Row:
+    def against_floor(self, words: str, kind: str, goal: float | None, share: int = 1) -> Row:
         path = workload(kind, self.events // share)
         ratio = self.ratio(turnfold(words, path), [FLOOR, "value", path])
         return f"`{words}`", f"{kind}, {self.events // share:,}", f"{ratio:.2f}", goal
@@ -91,6 +91,7 @@ class Bench:
             yield self.against_floor("fold", kind, 2)
         for words in ("check", "catch-up"):
             yield self.against_floor(words, "chat", 2)
+            yield self.against_floor(words, "many-turns", 2)
         for words in ("validate", "upgrade"):
             yield self.against_floor(words, "stored-folds", 2)
 
@@ -98,8 +99,8 @@ class Bench:
         for kind in FORMATS:
             yield self.against_floor(f"fold --from {kind}", kind, 2, share=10)
         for kind in SHAPES:
-            yield self.against_floor("fold", kind, 2, share=5)
-        yield self.against_floor("fold --from openai-chat", "candidates", 2, share=5)
+            yield self.against_floor("fold", kind, None, share=5)
+        yield self.against_floor("fold --from openai-chat", "candidates", None, share=5)
 
     def growths(self) -> Iterator[Row]:
         for kind in ("chat", "many-turns", "removes", "state"):

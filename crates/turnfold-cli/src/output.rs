@@ -7,6 +7,7 @@ use anstyle::AnsiColor;
 use anyhow::Context;
 use serde::Serialize;
 use turnfold::Notice;
+pub use turnfold_kit::{counted, inert};
 
 /// Standard output, buffered. A failed write is kept until [`flush`](Self::flush), so that a
 /// callback can print.
@@ -66,11 +67,6 @@ impl Stdout {
     }
 }
 
-/// A count with its noun, such as "1 row" or "2 rows".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
@@ -98,17 +94,4 @@ pub fn diagnose_losses(parked: Option<&Notice>, dropped: &[Notice]) {
             diagnose("dropped", format_args!("{first} (and {} more)", rest.len()))
         }
     }
-}
-
-/// `text` with its control characters spelled out, so that it cannot drive a terminal.
-pub fn inert(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\n' | '\t' => shown.push(character),
-            _ if character.is_control() => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
-    }
-    shown
 }

@@ -66,6 +66,8 @@ pub use own_format::OwnFormat;
 pub use reference::Reference;
 pub use runner::{Options, Runner};
 pub use text::shell_line;
+#[doc(hidden)]
+pub use text::{counted, inert};
 
 /// Nothing that the kit locks is left half changed by a panic.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

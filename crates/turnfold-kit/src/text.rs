@@ -4,9 +4,18 @@ use std::fmt::Write;
 
 /// Escapes what a terminal would act on: control characters and changes of writing direction.
 pub(crate) fn printable(text: &str) -> String {
+    escape(text, &[])
+}
+
+/// `text` with whatever could drive a terminal spelled out. Line breaks and tabs stay.
+pub fn inert(text: &str) -> String {
+    escape(text, &['\n', '\t'])
+}
+
+fn escape(text: &str, kept: &[char]) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control()
+        if (character.is_control() && !kept.contains(&character))
             || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
         {
             let _ = write!(safe, "{}", character.escape_default());
@@ -39,7 +48,7 @@ pub(crate) fn tail(text: &str, limit: usize) -> String {
 }
 
 /// "1 case", "2 cases".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

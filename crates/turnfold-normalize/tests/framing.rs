@@ -101,6 +101,11 @@ fn what_is_too_large_or_not_text_is_refused_after_the_frames_before_it() {
     assert_eq!(split.error.unwrap().to_string(), "byte 9 is not valid UTF-8");
 }
 
+#[test]
+fn a_broken_line_as_long_as_the_limit_is_not_over_it() {
+    assert_eq!(texts(format!("{{{}\n{{}}\n", "1".repeat(999))).len(), 2);
+}
+
 fn pieces(choices: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(choices), 0..24).prop_map(|pieces| pieces.concat())
 }

@@ -91,7 +91,7 @@ impl Client {
             }
         }
         let mut reducer = Reducer::new();
-        self.lines.iter().for_each(|line| drop(reducer.push_json(line).unwrap()));
+        self.lines.iter().for_each(|line| _ = reducer.push_json(line).unwrap());
         reducer.into_report()
     }
 

@@ -35,7 +35,7 @@ impl Upgrade {
             match upgrade(upgrader, frame.text()) {
                 Ok(upgraded) => {
                     out.verbatim(&upgraded.text);
-                    repaired += upgraded.repaired as u64;
+                    repaired += upgraded.repaired;
                     doubtful += upgraded.doubts.len();
                     for doubt in upgraded.doubts {
                         let (pointer, why) = (doubt.pointer, doubt.message);

@@ -37,7 +37,7 @@ pub fn kind_parser(kinds: &[Kind]) -> impl TypedValueParser<Value = Kind> + use<
 #[derive(Serialize)]
 struct Located<'a> {
     file: &'a str,
-    row: u64,
+    row: usize,
     line: u64,
     #[serde(flatten)]
     fault: &'a Fault,
@@ -45,12 +45,12 @@ struct Located<'a> {
 
 #[derive(Default)]
 struct Tally {
-    files: u64,
-    unreadable_files: u64,
-    rows: u64,
-    bad_rows: u64,
-    errors: u64,
-    warnings: u64,
+    files: usize,
+    unreadable_files: usize,
+    rows: usize,
+    bad_rows: usize,
+    errors: usize,
+    warnings: usize,
 }
 
 impl Validate {
@@ -130,10 +130,10 @@ impl Validate {
             if faults.is_empty() {
                 return Ok(());
             }
-            let errors = faults.iter().filter(|fault| fault.level == Level::Must).count() as u64;
-            tally.bad_rows += u64::from(errors > 0);
+            let errors = faults.iter().filter(|fault| fault.level == Level::Must).count();
+            tally.bad_rows += usize::from(errors > 0);
             tally.errors += errors;
-            tally.warnings += faults.len() as u64 - errors;
+            tally.warnings += faults.len() - errors;
             for fault in &faults {
                 self.print(&Located { file: &file, row, line: frame.place.line, fault }, out);
             }

@@ -57,7 +57,7 @@ impl View {
         let html = page.into_html();
         if let Some(path) = output {
             write_file(path, html)?;
-            let events = counted(events as u64, "event");
+            let events = counted(events, "event");
             diagnose("note", format_args!("wrote {}, which shows {events}", path.display()));
         } else {
             let mut out = Stdout::lock();

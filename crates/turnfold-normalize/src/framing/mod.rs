@@ -295,7 +295,8 @@ impl Splitter {
         let (place, rest) = (self.place(), self.text.rest());
         let Scan::Value(scan) = &mut self.scan else { return Ok(Found::Progress) };
         let (end, newlines) = (scan.advance(rest.as_bytes(), self.is_by_line), scan.newlines());
-        self.within_limit(end.unwrap_or(rest.len()), place)?;
+        let length = end.unwrap_or(scan.seen());
+        self.within_limit(length, place)?;
         Ok(match end {
             None if !self.text.is_closed() => Found::NeedsInput,
             None if !self.yields_cut_values && value::is_cut_short(rest) => self.cut(place),

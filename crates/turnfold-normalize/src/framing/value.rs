@@ -34,6 +34,11 @@ impl ValueScan {
         Self { stops, seen: 0, depth: 0, in_string: false, after_backslash: false, newlines: 0 }
     }
 
+    /// How many bytes are known to belong to the value.
+    pub fn seen(&self) -> usize {
+        self.seen
+    }
+
     /// The line ends inside the value.
     pub fn newlines(&self) -> u64 {
         self.newlines

@@ -10,7 +10,7 @@ use memchr::{memchr, memmem};
 use serde::Deserialize;
 
 use super::read_plain;
-use crate::json::Str;
+use crate::json::{Str, quoted_span};
 use crate::wire::{Body, Event, Fragment, Kind, ReasoningDelta, Seq, TextDelta, ToolArgsDelta};
 
 /// Reads plain events as [`read_plain`] does, remembering the shape of the latest delta.
@@ -73,17 +73,13 @@ impl Stencil {
         {
             return None;
         }
-        let span = |inner: &str| {
-            let start = inner.as_ptr().addr().checked_sub(text.as_ptr().addr())?;
-            Some(start..start + inner.len()).filter(|span| span.end < text.len())
-        };
-        let delta = span(delta.as_str()).map(|inner| inner.start - 1..inner.end + 1)?;
+        let delta = quoted_span(text, delta.as_str())?;
         let seq = seq_span(text)?;
         let seq_is_first = seq.start < delta.start;
         let (first, second) = if seq_is_first { (seq, delta) } else { (delta, seq) };
         let pieces = [0..first.start, first.end..second.start, second.end..text.len()];
         let locate = |id: &Str<'_>| {
-            let span = span(id)?;
+            let span = quoted_span(text, id).map(|quoted| quoted.start + 1..quoted.end - 1)?;
             let piece = pieces.iter().position(|piece| piece.contains(&span.start))?;
             Some((piece, span.start - pieces[piece].start..span.end - pieces[piece].start))
         };

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -79,6 +79,12 @@ impl<'de> Visitor<'de> for StrVisitor {
     fn visit_str<E: Error>(self, text: &str) -> Result<Str<'de>, E> {
         Ok(text.to_owned().into())
     }
+}
+
+/// Where the string `inner` stands in `json`, quotes included, if it was borrowed from there.
+pub fn quoted_span(json: &str, inner: &str) -> Option<Range<usize>> {
+    let start = inner.as_ptr().addr().checked_sub(json.as_ptr().addr() + 1)?;
+    Some(start..start + inner.len() + 2).filter(|span| span.end <= json.len())
 }
 
 /// `json` with each escaped surrogate that has no mate spelled as `\ufffd`, which is as long.

@@ -1,7 +1,7 @@
 //! The frames that make up nearly all of a stream, read in one borrowed pass.
 
 use serde::Deserialize;
-use turnfold::json::Str;
+use turnfold::json::{self, Str};
 use turnfold::wire::Fragment;
 
 /// What a fragment adds to.
@@ -70,5 +70,31 @@ impl DeltaEvent<'_> {
             Channel::Arguments => &delta.partial_json,
         };
         Some(Piece { index: self.index, channel, fragment: fragment.as_ref()?.borrowed() })
+    }
+}
+
+/// The text around the fragment of the latest delta. A block's deltas differ in nothing else, so
+/// of a frame that has the same text around it, only the fragment needs to be parsed.
+#[derive(Default)]
+pub(super) struct Surroundings {
+    before: String,
+    after: String,
+    block: Option<(Option<u64>, Channel)>,
+}
+
+impl Surroundings {
+    pub fn learn(&mut self, frame: &str, piece: &Piece<'_>) {
+        if let Some(span) = json::quoted_span(frame, piece.fragment.as_str()) {
+            frame[..span.start].clone_into(&mut self.before);
+            frame[span.end..].clone_into(&mut self.after);
+            self.block = Some((piece.index, piece.channel));
+        }
+    }
+
+    #[inline]
+    pub fn piece<'f>(&self, frame: &'f str) -> Option<Piece<'f>> {
+        let (index, channel) = self.block?;
+        let fragment = frame.strip_prefix(&self.before)?.strip_suffix(&self.after)?;
+        Some(Piece { index, channel, fragment: serde_json::from_str(fragment).ok()? })
     }
 }

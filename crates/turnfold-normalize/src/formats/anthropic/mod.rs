@@ -16,7 +16,7 @@ use turnfold::json::{self, Map, Value};
 use turnfold::lifecycle::{Detail, TypedOutcome};
 
 pub(super) use self::block::Marks;
-use self::delta::DeltaEvent;
+use self::delta::{DeltaEvent, Surroundings};
 use self::members::Members;
 use self::reply::Reply;
 use crate::deviation::{
@@ -44,6 +44,7 @@ pub(super) fn continues_message(kind: &str) -> bool {
 pub(crate) struct Anthropic {
     turn: Option<Turn>,
     reply: Option<Reply>,
+    surroundings: Surroundings,
 }
 
 impl Decoder for Anthropic {
@@ -56,9 +57,14 @@ impl Decoder for Anthropic {
     }
 
     fn frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
+        if let Some(piece) = self.surroundings.piece(frame.text()) {
+            self.reply(out).blocks.piece(piece, out);
+            return Ok(());
+        }
         if let Ok(event) = frame.parse::<DeltaEvent<'_>>()
             && let Some(piece) = event.piece()
         {
+            self.surroundings.learn(frame.text(), &piece);
             self.reply(out).blocks.piece(piece, out);
             return Ok(());
         }
