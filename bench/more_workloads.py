@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workloads import (
+    Event,
     Source,
     block,
     chat,
@@ -17,7 +18,6 @@ from workloads import (
     turn_start,
 )
 
-Event = tuple[str, dict[str, Any]]
 Workload = Callable[[Source, int], Iterator[str]]
 
 GOLDENS = Path(__file__).parent.parent / "goldens"
@@ -27,11 +27,11 @@ WIDTH = 1000
 def parallel_calls(src: Source, n: int) -> Iterator[Event]:
     yield turn_start("th", "t")
     yield message_start("th", "t", "m")
-    calls = [{"toolCallId": "call_" + src.chars(24)} for _ in range(WIDTH)]
+    calls = ["call_" + src.chars(24) for _ in range(WIDTH)]
     for call in calls:
-        yield "tool.start", {**call, "name": "write_file"}
+        yield "tool.start", {"toolCallId": call, "name": "write_file"}
     for _ in range(n):
-        yield "tool.args.delta", {**src.pick(calls), "delta": src.token()}
+        yield "tool.args.delta", {"toolCallId": src.pick(calls), "delta": src.token()}
 
 
 def open_turns(src: Source, n: int) -> Iterator[Event]:
