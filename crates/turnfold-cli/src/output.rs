@@ -67,6 +67,11 @@ impl Stdout {
     }
 }
 
+/// A reader that has seen enough is no failure, and must not change the verdict.
+pub fn unless_closed_pipe(outcome: anyhow::Result<()>) -> anyhow::Result<()> {
+    outcome.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
+}
+
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)

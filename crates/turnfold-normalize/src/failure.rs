@@ -65,6 +65,15 @@ impl Failure {
         is_error.then(|| Self::from_error(frame))
     }
 
+    /// The error that a provider's frame with this SSE event name reports.
+    pub(crate) fn in_event(frame: &Value, event: &str) -> Option<Self> {
+        match event {
+            "error" => Some(Self::from_error(frame)),
+            "" | "message" if frame["type"].is_null() => Self::in_foreign_body(frame),
+            _ => Self::in_frame(frame),
+        }
+    }
+
     /// The error in a body that belongs to no format. Gateways answer with a bare `message` or
     /// `detail`.
     pub(crate) fn in_foreign_body(body: &Value) -> Option<Self> {

@@ -4,7 +4,7 @@ use turnfold::lifecycle::{self, Numbering};
 
 use crate::Verdict;
 use crate::input::{Input, Native};
-use crate::output::{Stdout, diagnose, diagnose_losses};
+use crate::output::{Stdout, diagnose, diagnose_losses, unless_closed_pipe};
 
 /// Print what a subscriber who attaches late receives: a compacted past, a marker, then the rest
 #[derive(clap::Args)]
@@ -31,6 +31,10 @@ impl CatchUp {
             host.push_json(text).context("not JSON")?;
             if let Some(numbering) = &mut numbering {
                 out.line(numbering.renumber(text));
+                // Standard input may be live.
+                if self.input.path().is_none() {
+                    out.flush()?;
+                }
             }
             Ok(())
         });
@@ -38,7 +42,8 @@ impl CatchUp {
         if numbering.is_none() && count > 0 {
             attach(&host, &mut out);
         }
-        out.flush().and(read)?;
+        unless_closed_pipe(out.flush())?;
+        unless_closed_pipe(read)?;
         if let Some(at) = self.at.filter(|at| *at > count) {
             diagnose(
                 "warning",

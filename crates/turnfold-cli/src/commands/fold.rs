@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use turnfold::{Reducer, Report};
 
 use crate::input::{Input, Native};
-use crate::output::{Stdout, diagnose_losses};
+use crate::output::{Stdout, diagnose, diagnose_losses, unless_closed_pipe};
 use crate::{Verdict, transcript};
 
 /// Fold events, or a native stream, into messages and turns
@@ -49,10 +49,10 @@ impl Fold {
         if self.persistable {
             report.result = report.result.into_persistable();
         }
-        match self.output {
-            Output::Json => print_json(&report)?,
-            Output::Text => transcript::print(&report)?,
-        }
+        unless_closed_pipe(match self.output {
+            Output::Json => print_json(&report),
+            Output::Text => transcript::print(&report),
+        })?;
         diagnose_losses(report.resync.as_ref(), &report.dropped);
         read.map(|()| Verdict::good_if(report.is_complete()))
     }
@@ -78,11 +78,26 @@ fn print_json(report: &Report) -> Result<()> {
     out.flush()
 }
 
+#[derive(Default, serde::Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredLosses {
+    needs_resync: bool,
+    dropped: Vec<serde::de::IgnoredAny>,
+}
+
 fn resume(stored: &Input) -> Result<Reducer> {
     let mut base = None;
     stored.read_values(|frame| {
         ensure!(base.is_none(), "`--base` takes one fold, and this is a second");
         base = Some(Reducer::from_stored(frame.text())?);
+        let losses: StoredLosses = serde_json::from_str(frame.text()).unwrap_or_default();
+        if losses.needs_resync || !losses.dropped.is_empty() {
+            let name = stored.name();
+            diagnose(
+                "warning",
+                format_args!("{name} had lost events, so this fold lacks them too"),
+            );
+        }
         Ok(())
     })?;
     base.with_context(|| format!("{} has no fold", stored.name()))

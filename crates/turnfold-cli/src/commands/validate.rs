@@ -62,7 +62,9 @@ impl Validate {
             match input
                 .and_then(|input| self.validate_file(&input, &mut out, &mut tally, &progress))
             {
-                Err(error) if is_closed_pipe(&error) => return Err(error),
+                Err(error) if is_closed_pipe(&error) => {
+                    return Ok(Verdict::good_if(tally.errors == 0));
+                }
                 Err(error) => {
                     progress.suspend(|| diagnose("error", format_args!("{error:#}")));
                     tally.unreadable_files += 1;

@@ -104,25 +104,27 @@ fn huge_indexes_and_counters_are_only_numbers() {
     assert_eq!(result["turns"][0]["usage"]["inputTokens"], u64::MAX);
 }
 
-fn fold_into(stdout: Stdio) -> std::process::Output {
+fn fold_into(stdout: Stdio, input: &str) -> std::process::Output {
     let mut command = Command::new(TURNFOLD);
     command.arg("fold").stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     drop(child.stdout.take());
-    child.stdin.take().unwrap().write_all(START.as_bytes()).unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     child.wait_with_output().unwrap()
 }
 
 #[test]
 fn a_closed_pipe_ends_the_command_quietly() {
-    let output = fold_into(Stdio::piped());
+    let output = fold_into(Stdio::piped(), START);
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+    let with_a_gap = format!("{START}\n{}", r#"{"type":"turn.abort","seq":9}"#);
+    assert_eq!(fold_into(Stdio::piped(), &with_a_gap).status.code(), Some(1));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {
-    let output = fold_into(std::fs::File::create("/dev/full").unwrap().into());
+    let output = fold_into(std::fs::File::create("/dev/full").unwrap().into(), START);
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"));
 }

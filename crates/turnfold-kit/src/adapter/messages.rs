@@ -117,21 +117,28 @@ pub struct Hello {
     /// What it implements.
     pub roles: Vec<Role>,
     /// The native formats that its normalizer reads.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub formats: Vec<String>,
     /// The highest profile that its reducer folds. The default is all three.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
     /// The level that it claims.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub level: Level,
     /// Whether its reducer gives the `session` view.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub lifecycle: bool,
     /// The facts that a parser reports; the others go unchecked. Without this list, `text` and
     /// `finish` are required, and another fact that is left out is a warning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub facts: Option<Vec<Fact>>,
+}
+
+/// Go writes an empty list as `null`.
+fn null_as_default<'de, D: serde::Deserializer<'de>, T: Deserialize<'de> + Default>(
+    source: D,
+) -> Result<T, D::Error> {
+    Option::<T>::deserialize(source).map(Option::unwrap_or_default)
 }
 
 impl Hello {

@@ -181,10 +181,14 @@ impl Emitter<'_> {
             (Err(_), None) if is_whole && open.arguments.trim().is_empty() => Map::new().into(),
             (Err(error), None) if is_whole => {
                 // Some servers send the whole of the arguments so far in every fragment.
-                let last = parse(&open.arguments[open.last_fragment_at..]).ok();
+                // Others put a `{}` before or after them.
+                let (earlier, last) = open.arguments.split_at(open.last_fragment_at);
+                let last = if last == "{}" { earlier } else { last };
+                let object = |text: &str| parse(text).ok().filter(Value::is_object);
+                let found = object(last).or_else(|| object(open.arguments.strip_prefix("{}")?));
                 let message = format!("the fragments of a call do not add up to JSON: {error}");
                 self.forgive(NATIVE_ARGUMENTS, message);
-                last.filter(Value::is_object).unwrap_or(open.arguments.into())
+                found.unwrap_or(open.arguments.into())
             }
             _ => open.arguments.into(),
         };

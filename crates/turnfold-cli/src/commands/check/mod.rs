@@ -78,14 +78,12 @@ impl Check {
     }
 
     fn check_events(&self, run: &mut Run) -> Result<()> {
-        let mut has_envelope = false;
         self.input.read_values(|frame| {
             run.quotes.read(frame);
             let findings = run.checker.push_json(frame.text());
             run.quotes.count_event();
             findings.iter().for_each(|finding| run.reporter.finding(finding, &run.quotes));
             let has_findings = !findings.is_empty();
-            has_envelope |= run.checker.latest().seq.is_some();
             if run.checker.may_cite_latest() {
                 run.quotes.keep();
             }
@@ -93,7 +91,6 @@ impl Check {
         })?;
         let name = self.input.name();
         ensure!(run.quotes.events() > 0, "{name} has no events");
-        ensure!(has_envelope, "{name} has no events: if it is a native stream, give `--from`");
         Ok(())
     }
 }

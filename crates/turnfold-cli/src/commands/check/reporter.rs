@@ -11,7 +11,7 @@ use turnfold_normalize::Deviation;
 
 use super::quotes::{Quote, Quotes};
 use super::render::render;
-use crate::output::{Stdout, inert};
+use crate::output::{Stdout, counted, inert};
 
 /// How many findings of one rule a person is shown.
 const SHOWN_A_RULE: usize = 10;
@@ -136,10 +136,6 @@ impl Reporter {
             tell(&format!("For a rule and its examples, try `turnfold explain {rule}`."));
         }
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Prints on standard error, in colour if a terminal wants it.

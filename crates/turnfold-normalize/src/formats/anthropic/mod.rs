@@ -106,8 +106,7 @@ impl Anthropic {
     #[cold]
     fn other_frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
         let mut value: Value = frame.parse()?;
-        let failure = Failure::in_frame(&value)
-            .or_else(|| (frame.event == "error").then(|| Failure::from_error(&value)));
+        let failure = Failure::in_event(&value, frame.event);
         let kind = value["type"].as_str().unwrap_or(frame.event).to_owned();
         if let Some(failure) = failure {
             // The error's details and request id have no place on the terminal.
@@ -127,7 +126,12 @@ impl Anthropic {
             "ping" | "keepalive" => {}
             "message_start" => {
                 event.take_text("type");
-                let reply = self.start(event.take_object("message").unwrap_or_default(), out);
+                let mut message = event.take_object("message").unwrap_or_default();
+                // A stop reason ahead of all content is a gateway's default.
+                if message.get("content").is_none_or(crate::loose::is_blank) {
+                    message.take_text("stop_reason");
+                }
+                let reply = self.start(message, out);
                 reply.update(event, out);
             }
             "message" if event.contains_key("content") => {

@@ -51,7 +51,7 @@ impl Counters {
             self.cache_read = later.cache_read.or(self.cache_read);
             self.cache_write = later.cache_write.or(self.cache_write);
         }
-        self.output = later.output.or(self.output);
+        self.output = later.output.filter(|count| !is_zeroed || *count > 0).or(self.output);
         self.thinking = later.thinking.or(self.thinking);
         self.server_requests = later.server_requests.or(self.server_requests);
         self.cost = later.cost.or(self.cost.take());

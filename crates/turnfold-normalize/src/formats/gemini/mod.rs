@@ -177,7 +177,7 @@ impl Gemini {
     #[cold]
     fn other_frame(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
         let value: Value = frame.parse()?;
-        if Failure::in_frame(&value).is_some() || frame.event == "error" {
+        if Failure::in_event(&value, frame.event).is_some() {
             self.fail(&value, out);
             return Ok(());
         }

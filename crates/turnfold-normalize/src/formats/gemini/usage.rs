@@ -55,6 +55,10 @@ impl Counts {
     /// a total is complete: a counter that it leaves out is zero.
     #[inline]
     pub fn update(&mut self, later: Self) {
+        // Some gateways end with a report of zeros.
+        if later.total == Some(0) && self.total > Some(0) {
+            return;
+        }
         *self = if later.total.is_some() { later } else { later.combine(*self, Option::or) };
     }
 

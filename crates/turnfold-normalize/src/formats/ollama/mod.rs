@@ -146,8 +146,7 @@ impl Ollama {
     #[cold]
     fn other_line(&mut self, frame: &Frame<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
         let value = frame.parse()?;
-        let named_so = || (frame.event == "error").then(|| Failure::from_error(&value));
-        let Some(failure) = Failure::in_frame(&value).or_else(named_so) else {
+        let Some(failure) = Failure::in_event(&value, frame.event) else {
             let turn = self.message.map(|message| out.turn_of(message));
             return out.carry_unknown(turn, "line", frame);
         };
@@ -169,7 +168,8 @@ impl Ollama {
     fn report(&mut self, out: &mut Emitter<'_>) {
         let Some(message) = self.message else { return };
         let mut metadata = std::mem::take(&mut self.metadata);
-        let [input_tokens, output_tokens] = ["prompt_eval_count", "eval_count"].map(|key| {
+        let keys = ["prompt_eval_count", "eval_count", "prompt_eval_cached_count"];
+        let [input_tokens, output_tokens, cache_read_tokens] = keys.map(|key| {
             let count = metadata.shift_remove(key)?;
             if !count.is_u64() {
                 out.forgive(NATIVE_USAGE, format!("`{key}` is not a count"));
@@ -177,7 +177,7 @@ impl Ollama {
             count_of(&count).map(Into::into)
         });
         if input_tokens.is_some() || output_tokens.is_some() {
-            let usage = Usage { input_tokens, output_tokens, ..Usage::new() };
+            let usage = Usage { input_tokens, output_tokens, cache_read_tokens, ..Usage::new() };
             *out.usage_mut(out.turn_of(message)) = Some(Box::new(usage));
         }
         if !self.logprobs.is_empty() {

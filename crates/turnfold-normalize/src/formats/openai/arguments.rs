@@ -91,7 +91,9 @@ impl Arguments {
         if std::mem::take(&mut self.is_quoted) && is_whole {
             out.arguments(call, "\"}");
         }
-        match self.whole.take().filter(|_| !self.has_fragments) {
+        // In a call that was cut, a `{}` may be only the placeholder that some servers begin with.
+        let is_input = |input: &Value| is_whole || !crate::loose::is_blank(input);
+        match self.whole.take().filter(|input| !self.has_fragments && is_input(input)) {
             Some(input) => out.assemble_as(call, input),
             None if is_whole => out.assemble(call),
             None => out.cut_call(call),

@@ -12,7 +12,7 @@ pub(super) struct Blocks {
     pub message: Msg,
     /// The block that is being written.
     current: Option<Stream>,
-    last_text: Option<Stream>,
+    pub last_text: Option<Stream>,
     /// The latest reasoning block, until it is signed.
     last_thought: Option<Stream>,
     quotes: Quotes,

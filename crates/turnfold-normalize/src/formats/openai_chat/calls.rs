@@ -16,7 +16,7 @@ pub(super) struct Calls {
     slots: Vec<Slot>,
     by_index: HashMap<u64, usize>,
     by_id: HashMap<String, usize>,
-    latest: Option<usize>,
+    pub latest: Option<usize>,
 }
 
 #[derive(Default)]
@@ -44,12 +44,18 @@ impl Calls {
         let (id, name) = (fragment.id.text(), fragment.function.name.text());
         let (id, name) = (id.as_ref().map(|id| id.as_str()), name.as_ref().map(|n| n.as_str()));
         let (index, arguments) = (place.or(fragment.index.index()), fragment.function.arguments);
-        let is_anonymous = index.is_none() && id.is_none() && name.is_some() && {
+        let has_object = || {
             let text = arguments.owned().unwrap_or_else(|| arguments.json().to_owned());
             serde_json::from_str::<Map>(&text).is_ok()
         };
+        let is_anonymous = index.is_none() && id.is_none() && name.is_some() && has_object();
+        let is_another = |slot: &Slot| {
+            let is_renamed = name.is_some_and(|name| name != slot.name);
+            (is_anonymous && slot.is_anonymous)
+                || (is_renamed && slot.arguments.call().is_some() && has_object())
+        };
         let found = self.find(index, id, name.is_some());
-        let at = match found.filter(|at| !(is_anonymous && self.slots[*at].is_anonymous)) {
+        let at = match found.filter(|at| !is_another(&self.slots[*at])) {
             Some(at) => at,
             None => self.add(message, index, is_anonymous, out),
         };

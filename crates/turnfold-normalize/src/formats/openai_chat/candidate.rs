@@ -88,6 +88,20 @@ impl Candidate {
         Ok(has_content)
     }
 
+    /// Takes from a final snapshot the text or the calls, whichever had no deltas.
+    pub fn supply(&mut self, whole: &Delta<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {
+        if self.blocks.last_text.is_none() {
+            self.say(whole.content, out)?;
+        }
+        if self.calls.latest.is_none() {
+            for (place, call) in (0..).zip(whole.tool_calls.iter()) {
+                self.blocks.leave(out);
+                self.calls.take(self.blocks.message, call, Some(place), out)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a string, or a list of typed parts.
     #[inline]
     pub fn say(&mut self, content: Raw<'_>, out: &mut Emitter<'_>) -> Result<(), json::Error> {

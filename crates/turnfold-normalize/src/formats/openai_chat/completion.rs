@@ -116,6 +116,8 @@ impl Completion {
         let mut has_content = candidate.take(&choice.delta, false, &mut self.sources, out)?;
         if choice.message.is_some() && !candidate.has_content {
             has_content = candidate.take(&choice.message.read()?, true, &mut self.sources, out)?;
+        } else if choice.message.is_some() && choice.finish_reason.is_some() {
+            candidate.supply(&choice.message.read()?, out)?;
         } else if !choice.has_delta {
             candidate.say(choice.text, out)?;
         }
@@ -160,7 +162,10 @@ impl Completion {
     pub fn settle(mut self, has_end_marker: bool, out: &mut Emitter<'_>) -> Settled {
         let reasons = || self.candidates.values().map(|candidate| candidate.finish.reason.as_ref());
         let has_reasons = !self.candidates.is_empty() && reasons().all(|reason| reason.is_some());
-        if reasons().flatten().any(|(_, native)| native == "error") {
+        let is_failure = |native: &str| {
+            ["error", "network_error"].iter().any(|it| it.eq_ignore_ascii_case(native))
+        };
+        if reasons().flatten().any(|(_, native)| is_failure(native)) {
             self.failure
                 .get_or_insert(Failure::new("the provider finished the reply with an error"));
         }

@@ -52,7 +52,7 @@ impl OpenaiChat {
             return Ok(());
         }
         let whole = Raw::of_frame(frame).value()?;
-        if frame.event == "error" || Failure::in_foreign_body(&whole).is_some() {
+        if Failure::in_event(&whole, frame.event).is_some() {
             self.completion(out).take_error(whole);
         } else if !is_keepalive(&kind) {
             out.carry_unknown(self.open.as_ref().map(|(turn, _)| *turn), &kind, frame)?;

@@ -1,0 +1,147 @@
+//! Slips that gateways make, which must neither lose content nor make a call runnable.
+
+use serde_json::{Value, json};
+use turnfold::{Facts, Reducer};
+use turnfold_normalize::{Format, Normalizer, Options};
+
+/// A frame that is a string is sent as it is.
+fn facts(format: Format, frames: &[Value]) -> Value {
+    let text = |frame: &Value| frame.as_str().map_or(frame.to_string(), str::to_owned);
+    let body: String = frames.iter().map(|frame| format!("data: {}\n\n", text(frame))).collect();
+    let mut reducer = Reducer::new();
+    Normalizer::new(format, Options::default()).read(body.as_bytes(), &mut reducer).unwrap();
+    json!(Facts::of(&reducer.into_fold()))
+}
+
+fn choice(choice: Value) -> Value {
+    json!({"choices": [choice]})
+}
+
+fn fragment(name: &str, arguments: &str) -> Value {
+    let call = json!({"index": 0, "id": "c", "function": {"name": name, "arguments": arguments}});
+    choice(json!({"index": 0, "delta": {"tool_calls": [call]}}))
+}
+
+fn said(text: &str) -> Value {
+    choice(json!({"index": 0, "delta": {"content": text}}))
+}
+
+fn finish(reason: &str) -> Value {
+    choice(json!({"index": 0, "delta": {}, "finish_reason": reason}))
+}
+
+fn message_start(stop_reason: Value) -> Value {
+    let usage = json!({"input_tokens": 5, "output_tokens": 1});
+    json!({"type": "message_start", "message": {"id": "m", "content": [], "stop_reason": stop_reason, "usage": usage}})
+}
+
+fn anthropic_delta(delta: Value) -> Value {
+    json!({"type": "content_block_delta", "index": 0, "delta": delta})
+}
+
+fn message_delta(usage: Value) -> Value {
+    json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage})
+}
+
+#[test]
+fn a_placeholder_before_or_after_the_arguments_is_not_the_input() {
+    let call = json!([{"name": "f", "input": {"a": 1}}]);
+    let frames = [fragment("f", r#"{"a":1}"#), fragment("", "{}"), finish("tool_calls")];
+    assert_eq!(facts(Format::OpenaiChat, &frames)["toolCalls"], call);
+
+    let block = json!({"type": "tool_use", "id": "c", "name": "f", "input": {}});
+    let mut frames = vec![
+        message_start(Value::Null),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+    ];
+    frames
+        .extend(["{}", r#"{"a":"#, "1}"].map(|text| {
+            anthropic_delta(json!({"type": "input_json_delta", "partial_json": text}))
+        }));
+    frames.extend([json!({"type": "content_block_stop", "index": 0}), message_delta(json!({}))]);
+    assert_eq!(facts(Format::Anthropic, &frames)["toolCalls"], call);
+}
+
+#[test]
+fn a_call_that_is_cut_after_its_placeholder_cannot_be_run() {
+    assert_eq!(facts(Format::OpenaiChat, &[fragment("remove", "{}")])["toolCalls"], json!([]));
+}
+
+#[test]
+fn one_tool_never_gets_the_arguments_of_another() {
+    let frames = [
+        fragment("read", r#"{"p":"a"}"#),
+        fragment("delete", r#"{"p":"b"}"#),
+        finish("tool_calls"),
+    ];
+    let calls =
+        json!([{"name": "read", "input": {"p": "a"}}, {"name": "delete", "input": {"p": "b"}}]);
+    assert_eq!(facts(Format::OpenaiChat, &frames)["toolCalls"], calls);
+}
+
+#[test]
+fn a_final_message_supplies_what_had_no_deltas() {
+    let message = json!({"content": "Hi", "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": "{}"}}]});
+    let last =
+        choice(json!({"index": 0, "delta": {}, "finish_reason": "tool_calls", "message": message}));
+    let facts = facts(Format::OpenaiChat, &[said("Hi"), last]);
+    assert_eq!(
+        (&facts["text"], &facts["toolCalls"]),
+        (&json!("Hi"), &json!([{"name": "f", "input": {}}]))
+    );
+}
+
+#[test]
+fn a_bare_message_is_an_error_in_every_format_and_a_typed_frame_is_not() {
+    for (format, first) in [
+        (Format::OpenaiChat, said("Hi")),
+        (Format::Anthropic, message_start(Value::Null)),
+        (Format::Gemini, json!({"candidates": [{"content": {"parts": [{"text": "Hi"}]}}]})),
+        (Format::Ollama, json!({"model": "m", "message": {"content": "Hi"}, "done": false})),
+    ] {
+        let frames = [first, json!({"detail": "Too many requests"}), json!("[DONE]")];
+        assert_eq!(facts(format, &frames)["finish"], "error", "{format}");
+    }
+    let frames = [said("Hi"), json!({"type": "status", "detail": "searching"}), finish("stop")];
+    assert_eq!(facts(Format::OpenaiChat, &frames)["finish"], "stop");
+    assert_eq!(
+        facts(Format::OpenaiChat, &[said("Hi"), finish("network_error")])["finish"],
+        "error"
+    );
+}
+
+#[test]
+fn a_stop_reason_ahead_of_all_content_does_not_make_a_cut_body_whole() {
+    let frames = [
+        message_start("end_turn".into()),
+        anthropic_delta(json!({"type": "text_delta", "text": "Hi"})),
+    ];
+    assert_eq!(facts(Format::Anthropic, &frames)["finish"], "truncated");
+}
+
+#[test]
+fn a_last_report_of_zeros_erases_no_count() {
+    let zeros = json!({"input_tokens": 0, "output_tokens": 0});
+    let frames = [
+        message_start(Value::Null),
+        message_delta(json!({"output_tokens": 9})),
+        message_delta(zeros),
+    ];
+    assert_eq!(facts(Format::Anthropic, &frames)["usage"]["outputTokens"], 9);
+
+    let report = |input: u64, output: u64| json!({"promptTokenCount": input, "candidatesTokenCount": output, "totalTokenCount": input + output});
+    let reply = json!({"candidates": [{"finishReason": "STOP"}], "usageMetadata": report(5, 2)});
+    assert_eq!(
+        facts(Format::Gemini, &[reply, json!({"usageMetadata": report(0, 0)})])["usage"]["totalTokens"],
+        7
+    );
+}
+
+#[test]
+fn ollama_reports_its_cache_reads() {
+    let done = json!({"model": "m", "message": {"content": ""}, "done": true, "prompt_eval_count": 10, "prompt_eval_cached_count": 8});
+    assert_eq!(
+        facts(Format::Ollama, &[done])["usage"],
+        json!({"inputTokens": 10, "cacheReadTokens": 8})
+    );
+}
