@@ -24,12 +24,12 @@ pub(super) fn check(event: &Event<'_>, report: &mut Report) {
 #[inline]
 fn unknown_members<'e>(body: &'e Body<'_>) -> Option<&'e Map> {
     match body {
-        Body::Source(record) => Some(&record.extra),
-        Body::Handoff(record) => Some(&record.extra),
-        Body::GuardrailResult(record) => Some(&record.extra),
-        Body::PromptBlocked(record) => Some(&record.extra),
-        Body::DisplayRequired(record) => Some(&record.extra),
-        Body::HitlAsk(record) => Some(&record.extra),
+        Body::Source(record) => Some(&*record.extra),
+        Body::Handoff(record) => Some(&*record.extra),
+        Body::GuardrailResult(record) => Some(&*record.extra),
+        Body::PromptBlocked(record) => Some(&*record.extra),
+        Body::DisplayRequired(record) => Some(&*record.extra),
+        Body::HitlAsk(record) => Some(&*record.extra),
         _ => None,
     }
 }

@@ -1,8 +1,8 @@
 //! What each event writes into a turn's record.
 
 use crate::wire::{
-    AbortedOutcome, Capabilities, DisplayRequired, ErrorOutcome, GuardrailResult, Handoff, Outcome,
-    PromptBlocked, Source, TurnAbort, TurnDone, TurnError, TurnRecord,
+    AbortedOutcome, Capabilities, DisplayRequired, ErrorOutcome, Extra, GuardrailResult, Handoff,
+    Outcome, PromptBlocked, Source, TurnAbort, TurnDone, TurnError, TurnRecord,
 };
 
 /// An event's effect on a turn's record, kept until the record exists.
@@ -63,29 +63,29 @@ impl Landing {
                 let outcome = AbortedOutcome { reason: abort.reason, ..AbortedOutcome::new() };
                 record.outcome = Some(outcome.into());
             }
-            // An event's unknown top-level members do not fold, hence each `extra.clear()`.
+            // An event's unknown top-level members do not fold.
             Self::Source(mut source) => {
-                source.extra.clear();
+                source.extra = Extra::default();
                 record.source_ids.get_or_insert_default().push(source.source_id.clone());
                 record.sources.get_or_insert_default().push(*source);
             }
             Self::Handoff(mut handoff) => {
-                handoff.extra.clear();
+                handoff.extra = Extra::default();
                 record.handoffs.get_or_insert_default().push(*handoff);
             }
             Self::Guardrail(mut verdict) => {
-                verdict.extra.clear();
+                verdict.extra = Extra::default();
                 record.guardrails.get_or_insert_default().push(*verdict);
             }
             Self::PromptBlocked(mut blocked) => {
-                blocked.extra.clear();
+                blocked.extra = Extra::default();
                 if let Some(ratings) = &blocked.safety {
                     record.safety.get_or_insert_default().extend_from_slice(ratings);
                 }
                 record.prompt_blocked = Some(blocked);
             }
             Self::Display(mut display) => {
-                display.extra.clear();
+                display.extra = Extra::default();
                 record.display_required.get_or_insert_default().push(*display);
             }
             Self::Capabilities(capabilities) => record.capabilities = Some(capabilities),

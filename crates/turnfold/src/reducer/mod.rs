@@ -41,8 +41,8 @@ use self::turns::Turns;
 pub use self::view::{FoldView, Report};
 use crate::Rule;
 use crate::ingest::{self, Rejection};
-use crate::json::{Map, Value};
-use crate::wire::{Artifact, Body, Event, Kind};
+use crate::json::Value;
+use crate::wire::{Artifact, Body, Event, Extra, Kind};
 
 /// Folds the events of one thread, over any number of invokes.
 ///
@@ -81,7 +81,7 @@ pub struct Reducer {
     memory: Memory,
     state: Option<Patchable<Value>>,
     /// Unknown members of the stored fold that this one goes on from.
-    extra: Map,
+    extra: Extra,
 
     liveness: Liveness,
 

@@ -75,7 +75,9 @@ impl Reducer {
     }
 }
 
-fn block_of(done: ToolDone, meta: Meta) -> ToolResultBlock {
+fn block_of(mut done: ToolDone, meta: Meta) -> ToolResultBlock {
+    // Decoding leaves room for four blocks, and most results have one.
+    done.content.shrink_to_fit();
     ToolResultBlock {
         outcome: done.outcome,
         is_error: done.is_error,

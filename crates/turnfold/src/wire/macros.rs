@@ -28,7 +28,7 @@ macro_rules! object {
                 /// Members that this version does not define, kept as they came.
                 #[serde(flatten)]
                 #[cfg_attr(feature = "schema", schemars(skip))]
-                pub $extra: $crate::json::Map,
+                pub $extra: $crate::wire::Extra,
             )?
         }
 
@@ -38,7 +38,7 @@ macro_rules! object {
                 Self {
                     $($req: $req.into(),)*
                     $($($opt: None,)*)?
-                    $($extra: $crate::json::Map::new(),)?
+                    $($extra: Default::default(),)?
                 }
             }
         }

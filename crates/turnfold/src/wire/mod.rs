@@ -20,6 +20,7 @@ mod content;
 mod decode;
 mod event;
 mod events;
+mod extra;
 mod fold;
 mod fragment;
 mod input;
@@ -32,8 +33,8 @@ pub(crate) mod union;
 pub(crate) use self::decode::EventSeed;
 pub(crate) use self::macros::{closed_set, object, record, tagged};
 pub use self::{
-    ask::*, block::*, capabilities::*, citation::*, content::*, event::*, events::*, fold::*,
-    fragment::*, input::*, scalars::*, surface::*, turn::*,
+    ask::*, block::*, capabilities::*, citation::*, content::*, event::*, events::*, extra::*,
+    fold::*, fragment::*, input::*, scalars::*, surface::*, turn::*,
 };
 
 /// The revision of AgJSON that this wire is compatible with.
